@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.26)
+project(sparsel LANGUAGES C)
+
+option(SPARSEL_WERROR "Treat compiler warnings as errors" OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(csrc ${CMAKE_CURRENT_SOURCE_DIR}/csrc)
+
+add_custom_command(
+  OUTPUT powers_of_ten.c
+  COMMAND Python::Interpreter ${csrc}/powers_of_ten.py powers_of_ten.c
+  DEPENDS ${csrc}/powers_of_ten.py
+  VERBATIM)
+
+file(GLOB kernels CONFIGURE_DEPENDS ${csrc}/*.c)
+add_library(kernels STATIC ${kernels} powers_of_ten.c)
+target_include_directories(kernels PUBLIC ${csrc})
+target_link_libraries(kernels PUBLIC m)
+# Fused multiply-adds would make results differ between x86-64 and aarch64.
+target_compile_options(kernels PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
+                                       -Wconversion $<$<BOOL:${SPARSEL_WERROR}>:-Werror>)
+
+add_custom_command(
+  OUTPUT _native.c
+  COMMAND Python::Interpreter -m cffi.gen_src read-sources sparsel._native ${csrc}/sparsel.h
+          ${csrc}/prelude.h _native.c
+  DEPENDS ${csrc}/sparsel.h ${csrc}/prelude.h
+  VERBATIM)
+
+python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
+target_link_libraries(_native PRIVATE kernels)
+install(TARGETS _native DESTINATION sparsel)

@@ -1,0 +1,131 @@
+/* Shortest decimals, by Giulietti's Schubfach method, for every float type. */
+#include "number_print.h"
+
+#include "powers.h"
+
+typedef struct {
+    uint64_t digits;
+    int exponent;
+} decimal;
+
+/* The top word of power * factor, with its lowest bit set if the product is not whole. */
+static inline uint64_t scale_to_odd(power_bits power, uint64_t factor)
+{
+    const uint128 product = (uint128)power.high * factor + ((uint128)power.low * factor >> 64);
+    return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
+}
+
+/* For significand * 2^exponent. At a power of two the float below is half as far as the one above.
+ */
+static inline decimal shortest(uint64_t significand, int exponent, bool at_power_of_two)
+{
+    /* This unit is the largest of which the rounding interval surely holds a multiple, so it holds
+     * at most one multiple of ten units. Everything below is in quarters of the unit. */
+    const int unit = (exponent * 1262611 - (at_power_of_two ? 524031 : 0)) >> 22;
+    const int shift = exponent + binary_exponent_of_power(-unit) + 1;
+    const power_bits power = bits_of_power(-unit);
+    const uint64_t open = significand & 1;
+    const uint64_t exact = scale_to_odd(power, 4 * significand << shift);
+    const uint64_t low =
+        scale_to_odd(power, (4 * significand - 2 + at_power_of_two) << shift) + open;
+    const uint64_t high = scale_to_odd(power, (4 * significand + 2) << shift) - open;
+    const uint64_t units = exact / 4, tens = units / 10;
+
+    const bool ten_below = low <= 40 * tens, ten_above = 40 * tens + 40 <= high;
+    const bool by_tens = (units >= 10) & (ten_below != ten_above);
+    const bool below = low <= 4 * units, above = 4 * units + 4 <= high;
+    const bool nearer_above = exact + (units & 1) > 4 * units + 2;
+    const uint64_t by_units = units + (below != above ? above : nearer_above);
+    return (decimal){by_tens ? 10 * (tens + ten_above) : by_units, unit};
+}
+
+/* Short values, such as ratings and prices, need no search: if a few decimals divide back to the
+ * same double, nothing shorter can. */
+static inline char *print_thousandths(char *text, double value, bool with_point)
+{
+    if (!(value >= 0.001 && value < 100000))
+        return NULL;
+    const int64_t scaled = (int64_t)(value * 1000 + 0.5);
+    if ((double)scaled / 1000 != value)
+        return NULL;
+
+    const uint64_t digits = eight_digits((uint64_t)scaled), decimals = digits >> 40;
+    const size_t zeros = (size_t)__builtin_ctzll(digits | (uint64_t)1 << 32) / 8;
+    const size_t kept = (bit_length(decimals | with_point) + 7) / 8;
+    text = print_digits(text, digits >> 8 * zeros, 5 - zeros);
+    *text = '.';
+    return print_digits(text + (kept > 0), decimals, kept);
+}
+
+static char *print_exponent(char *text, int exponent)
+{
+    const unsigned size = (unsigned)(exponent < 0 ? -exponent : exponent);
+
+    *text++ = 'e';
+    *text++ = exponent < 0 ? '-' : '+';
+    *text = '0';
+    return print_below_1e8(text + (size < 10), size);
+}
+
+static inline char *lay_out(char *text, decimal value, bool with_point)
+{
+    char digits[64];
+
+    memset(digits, '0', sizeof digits);
+    int count = (int)(print_unsigned(digits, value.digits) - digits);
+    const int point = count + value.exponent;
+    while (count > 1 && digits[count - 1] == '0')
+        count--;
+
+    if (point > 16 || point < -3) {
+        text[0] = digits[0];
+        text[1] = '.';
+        memcpy(text + 2, digits + 1, 16);
+        return print_exponent(text + count + (count > 1), point - 1);
+    }
+    if (point <= 0) {
+        memcpy(text, "0.000", 5);
+        memcpy(text + 2 - point, digits, 24);
+        return text + 2 - point + count;
+    }
+    memcpy(text, digits, 16);
+    if (count <= point && !with_point)
+        return text + point;
+    text[point] = '.';
+    memcpy(text + point + 1, digits + point, 16);
+    return text + 1 + (count > point ? count : point + 1);
+}
+
+char *spl_print_float(char *text, spl_type type, const void *value, bool with_point)
+{
+    const float_format format = format_of(type);
+    const uint64_t bits = load_bytes(value, value_size(type));
+    const uint64_t hidden = (uint64_t)1 << format.fraction_bits, fraction = bits & (hidden - 1);
+    const int top = (1 << format.exponent_bits) - 1,
+              biased = (int)(bits >> format.fraction_bits) & top;
+
+    if (UNLIKELY(biased == top && fraction)) {
+        memcpy(text, "nan", 3);
+        return text + 3;
+    }
+    *text = '-';
+    text += bits >> (format.fraction_bits + format.exponent_bits);
+    if (UNLIKELY(biased == top)) {
+        memcpy(text, "inf", 3);
+        return text + 3;
+    }
+    if (biased == 0 && fraction == 0) {
+        memcpy(text, "0.0", 3);
+        return text + (with_point ? 3 : 1);
+    }
+    if (type == SPL_F64) {
+        char *const end = print_thousandths(text, fabs(double_from(bits)), with_point);
+        if (end)
+            return end;
+    }
+
+    const int exponent = (biased ? biased : 1) - top / 2 - format.fraction_bits;
+    const decimal digits =
+        shortest(biased ? fraction | hidden : fraction, exponent, fraction == 0 && biased > 1);
+    return lay_out(text, digits, with_point);
+}

@@ -1,0 +1,49 @@
+/* Printing numbers. Every function may write up to 32 bytes past the end that it returns. */
+#pragma once
+
+#include "values.h"
+
+/* Prints the shortest decimal that reads back as the same value, laid out as Python's repr does.
+ * A whole number gets ".0" only if `with_point`. */
+char *spl_print_float(char *text, spl_type type, const void *value, bool with_point);
+
+/* The 8 decimal digits of a number below 10^8, first digit in the lowest byte. Each step halves
+ * every lane of the word at once, where a loop would divide once per digit. */
+static inline uint64_t eight_digits(uint64_t value)
+{
+    const uint64_t upper = (uint32_t)value / 10000;
+    const uint64_t fours = upper | (value - upper * 10000) << 32;
+    const uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
+    const uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    const uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *print_digits(char *text, uint64_t digits, size_t count)
+{
+    digits |= 0x3030303030303030;
+    memcpy(text, &digits, 8);
+    return text + count;
+}
+
+static inline char *print_below_1e8(char *text, uint64_t value)
+{
+    const uint64_t digits = eight_digits(value);
+    const size_t zeros = (size_t)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    return print_digits(text, digits >> 8 * zeros, 8 - zeros);
+}
+
+SPECIALISED char *print_unsigned(char *text, uint64_t value)
+{
+    const uint64_t eight = 100000000;
+
+    if (LIKELY(value < eight))
+        return print_below_1e8(text, value);
+    if (value < eight * eight) {
+        text = print_below_1e8(text, value / eight);
+    } else {
+        text = print_below_1e8(text, value / (eight * eight));
+        text = print_digits(text, eight_digits(value / eight % eight), 8);
+    }
+    return print_digits(text, eight_digits(value % eight), 8);
+}

@@ -1,0 +1,59 @@
+/* Groups a run of records into ranges of keys: count, prefix-sum, scatter. */
+#include "internal.h"
+
+/* A table look-up, where comparing against splitters would take a step per halving. */
+static bool classify(const spl_splitter *splitter, const uint64_t *records, size_t count,
+                     size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
+{
+    const uint16_t *const table = splitter->bucket_of_cell;
+    const uint64_t low = splitter->low, last = splitter->cells - 1, *key = records + splitter->word;
+    const uint32_t shift = splitter->shift;
+    uint16_t previous = 0;
+    bool grouped = true;
+
+    for (size_t at = 0; at < count; at++, key += stride) {
+        const uint16_t id = table[smaller((*key > low ? *key - low : 0) >> shift, last)];
+        ids[at] = id;
+        counts[id]++;
+        grouped &= id >= previous;
+        previous = id;
+    }
+    return grouped;
+}
+
+SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
+                         uint64_t *restrict out, uint32_t *restrict next)
+{
+    for (size_t at = 0; at < count; at++) {
+        uint64_t *const to = out + (size_t)next[ids[at]]++ * stride;
+        /* There are more streams than the hardware follows, so ask for each one's next line. */
+        __builtin_prefetch((const void *)((uintptr_t)to + 128), 1);
+        copy_record(to, records + at * stride, stride);
+    }
+}
+
+void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
+                   size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
+{
+    uint32_t *const ends = starts + 1;
+    uint32_t total = 0;
+
+    memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
+    const bool grouped = classify(splitter, records, count, stride, ids, ends);
+    for (size_t bucket = 0; bucket < splitter->buckets; bucket++) {
+        const uint32_t size = ends[bucket];
+        ends[bucket] = grouped ? total + size : total; /* Scattering moves each start to its end. */
+        total += size;
+    }
+
+    if (grouped)
+        memcpy(out, records, count * stride * 8);
+    else if (stride == 1)
+        scatter(records, count, 1, ids, out, ends);
+    else if (stride == 2)
+        scatter(records, count, 2, ids, out, ends);
+    else if (stride == 3)
+        scatter(records, count, 3, ids, out, ends);
+    else
+        scatter(records, count, stride, ids, out, ends);
+}

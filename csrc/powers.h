@@ -1,0 +1,32 @@
+/* Powers of ten. powers_of_ten.py writes the large table. */
+#pragma once
+
+#include "internal.h"
+
+enum { LOWEST_POWER = -342, HIGHEST_POWER = 324 };
+
+/* The first 128 bits of a power of ten, rounded up. */
+typedef struct {
+    uint64_t high, low;
+} power_bits;
+
+extern const power_bits spl_powers_of_ten[HIGHEST_POWER - LOWEST_POWER + 1]
+    __attribute__((visibility("hidden")));
+
+static inline power_bits bits_of_power(int exponent)
+{
+    return spl_powers_of_ten[exponent - LOWEST_POWER];
+}
+
+/* floor(log2(10^exponent)) */
+static inline int binary_exponent_of_power(int exponent)
+{
+    return (exponent * 1741647) >> 19;
+}
+
+static inline uint64_t small_power_of_ten(size_t exponent)
+{
+    static const uint64_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    return powers[exponent];
+}

@@ -1,0 +1,252 @@
+/* Runs a chain of coordinate changes in one pass. Entries go through in blocks that stay in the
+ * first-level cache, one operation at a time, so each loop is tight and dispatch costs nothing. */
+#include "values.h"
+
+static inline uint64_t *register_at(const spl_remap *remap, size_t number_of_register)
+{
+    return remap->registers + number_of_register * SPL_BLOCK;
+}
+
+SPECIALISED void widen(spl_indices column, size_t first, size_t count, uint64_t *restrict out)
+{
+    for (size_t at = 0; at < count; at++)
+        out[at] = index_load(column, first + at);
+}
+
+static void load_column(spl_indices column, size_t first, size_t count, uint64_t *out)
+{
+    switch (column.is_signed && column.bytes < 8 ? 0 : column.bytes) {
+    case 2: widen(with_width(column, 2), first, count, out); break;
+    case 4: widen(with_width(column, 4), first, count, out); break;
+    case 8: widen(with_width(column, 8), first, count, out); break;
+    default: widen(column, first, count, out); break;
+    }
+}
+
+static void run_divide(const uint64_t *restrict a, uint64_t divisor, size_t count,
+                       uint64_t *restrict quotient, uint64_t *restrict remainder)
+{
+    if ((divisor & (divisor - 1)) ==
+        0) { /* Most blocks are a power of two, and shifts vectorise. */
+        const int shift = __builtin_ctzll(divisor);
+        for (size_t at = 0; at < count; at++) {
+            quotient[at] = a[at] >> shift;
+            remainder[at] = a[at] & (divisor - 1);
+        }
+        return;
+    }
+    const divider by = divider_for(divisor);
+    for (size_t at = 0; at < count; at++)
+        quotient[at] = divide(by, a[at], &remainder[at]);
+}
+
+static uint64_t rank_in(const uint64_t *table, uint64_t length, uint64_t item)
+{
+    uint64_t low = 0;
+
+    for (; length > 1; length -= length / 2)
+        low += table[low + length / 2] <= item ? length / 2 : 0;
+    return low;
+}
+
+/* Cells are listed column by column. Counted from the end, the columns hold 1, 2, 3, ... cells. */
+static void locate_in_triangle(uint64_t cell, uint64_t side, uint64_t *row, uint64_t *column)
+{
+    const uint64_t from_end = side * (side + 1) / 2 - 1 - cell;
+    uint64_t after = (uint64_t)sqrt(2 * (double)from_end);
+
+    while (after * (after + 1) / 2 > from_end)
+        after--;
+    *column = side - 1 - after;
+    *row = side - 1 - (from_end - after * (after + 1) / 2);
+}
+
+/* Builds one entry's linear index in as many words as it takes, then takes it apart again. */
+static void change_radix(const spl_remap *remap, const spl_op *op, size_t entry)
+{
+    const uint64_t *const new_sizes = op->table + 2 * op->a;
+    uint64_t limbs[SPL_MAX_RANK + 1];
+    size_t used = 0;
+
+    for (size_t input = 0; input < op->a; input++) {
+        uint64_t carry = register_at(remap, op->table[2 * input])[entry];
+        for (size_t limb = 0; limb < used; limb++) {
+            const uint128 sum = (uint128)limbs[limb] * op->table[2 * input + 1] + carry;
+            limbs[limb] = (uint64_t)sum;
+            carry = (uint64_t)(sum >> 64);
+        }
+        if (carry)
+            limbs[used++] = carry;
+    }
+    for (size_t output = op->b; output-- > 0;) {
+        uint64_t rest = 0;
+        for (size_t limb = used; limb-- > 0;) {
+            const uint128 part = (uint128)rest << 64 | limbs[limb];
+            limbs[limb] = (uint64_t)(part / new_sizes[output]);
+            rest = (uint64_t)part - limbs[limb] * new_sizes[output];
+        }
+        used -= used > 0 && limbs[used - 1] == 0;
+        register_at(remap, op->out + output)[entry] = rest;
+    }
+}
+
+static void run_op(const spl_remap *remap, const spl_op *op, size_t count, bool *restrict keep)
+{
+    if (op->code == SPL_OP_RADIX) {
+        for (size_t at = 0; at < count; at++)
+            change_radix(remap, op, at);
+        return;
+    }
+
+    const uint64_t *const a = register_at(remap, op->a), *const b = register_at(remap, op->b);
+    uint64_t *const restrict out = register_at(remap, op->out);
+    const uint64_t x = op->x;
+
+    switch (op->code) {
+    case SPL_OP_CONSTANT:
+        for (size_t at = 0; at < count; at++)
+            out[at] = x;
+        break;
+    case SPL_OP_OFFSET:
+        for (size_t at = 0; at < count; at++)
+            out[at] = a[at] + x;
+        break;
+    case SPL_OP_SCALE_ADD:
+        for (size_t at = 0; at < count; at++)
+            out[at] = a[at] * x + b[at];
+        break;
+    case SPL_OP_DIVIDE: run_divide(a, x, count, out, out + SPL_BLOCK); break;
+    case SPL_OP_KEEP_BELOW:
+        for (size_t at = 0; at < count; at++)
+            keep[at] &= a[at] < x;
+        break;
+    case SPL_OP_RANK:
+        for (size_t at = 0; at < count; at++)
+            out[at] = rank_in(op->table, x, a[at]);
+        break;
+    case SPL_OP_TRIANGLE:
+        for (size_t at = 0; at < count; at++)
+            locate_in_triangle(a[at], x, &out[at], &out[SPL_BLOCK + at]);
+        break;
+    case SPL_OP_RADIX: break;
+    }
+}
+
+/* Remaps one block, lists the entries that survive, and returns how many do. If all do, the list
+ * may be left unwritten. */
+static size_t run_block(const spl_remap *remap, const spl_batch *batch, size_t first, size_t count,
+                        uint16_t *survivors)
+{
+    const size_t size = value_size(batch->type);
+    bool keep[SPL_BLOCK], filtered = remap->drop_zeros;
+    size_t kept = 0;
+
+    memset(keep, true, sizeof keep);
+    if (remap->drop_zeros)
+        for (size_t at = 0; at < count; at++)
+            keep[at] = !is_zero(batch->type, (const char *)batch->values + (first + at) * size);
+    for (size_t column = 0; column < batch->rank; column++)
+        load_column(batch->columns[column], first, count, register_at(remap, column));
+    for (size_t step = 0; step < remap->op_count; step++) {
+        run_op(remap, &remap->ops[step], count, keep);
+        filtered |= remap->ops[step].code == SPL_OP_KEEP_BELOW;
+    }
+    if (!filtered)
+        return count;
+    for (size_t at = 0; at < count; at++) {
+        survivors[kept] = (uint16_t)at;
+        kept += keep[at];
+    }
+    return kept;
+}
+
+size_t spl_remap_to_columns(const spl_remap *remap, const spl_batch *batch, uint64_t *columns,
+                            void *values)
+{
+    const size_t size = value_size(batch->type);
+    size_t total = 0;
+
+    for (size_t first = 0; first < batch->count; first += SPL_BLOCK) {
+        const size_t count = smaller(SPL_BLOCK, batch->count - first);
+        uint16_t survivors[SPL_BLOCK];
+        const size_t kept = run_block(remap, batch, first, count, survivors);
+        const char *const from = (const char *)batch->values + first * size;
+        char *const to = (char *)values + total * size;
+
+        for (size_t output = 0; output < remap->output_count; output++) {
+            const uint64_t *const source = register_at(remap, remap->outputs[output]);
+            uint64_t *const column = columns + output * batch->count + total;
+            if (kept == count)
+                memcpy(column, source, count * 8);
+            else
+                for (size_t at = 0; at < kept; at++)
+                    column[at] = source[survivors[at]];
+        }
+        if (kept == count)
+            memcpy(to, from, count * size);
+        else
+            for (size_t at = 0; at < kept; at++)
+                copy_item(to + at * size, from + survivors[at] * size, size);
+        total += kept;
+    }
+    return total;
+}
+
+static void pack_word(const spl_remap *remap, const spl_keys *keys, size_t word, size_t count,
+                      uint64_t *restrict packed)
+{
+    memset(packed, 0, count * 8);
+    for (size_t level = 0; level < keys->levels; level++) {
+        const spl_field field = keys->fields[level];
+        const uint64_t *const source = register_at(remap, remap->outputs[level]);
+        if (field.word == word && field.mask)
+            for (size_t at = 0; at < count; at++)
+                packed[at] |= source[at] << field.shift;
+    }
+}
+
+/* Writes the last key word of each record, and the value after it. */
+SPECIALISED void interleave(const uint64_t *packed, const char *values, size_t size, size_t count,
+                            size_t stride, uint64_t *restrict out)
+{
+    for (size_t at = 0; at < count; at++, out += stride) {
+        out[0] = packed[at];
+        if (size == 16)
+            memcpy(out + 1, values + at * 16, 16);
+        else if (size > 0)
+            out[1] = load_bytes(values + at * size, size);
+    }
+}
+
+size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
+                            uint64_t *records)
+{
+    const size_t size = value_size(keys->type), stride = keys->stride;
+    size_t total = 0;
+
+    for (size_t first = 0; first < batch->count; first += SPL_BLOCK) {
+        const size_t count = smaller(SPL_BLOCK, batch->count - first);
+        uint16_t survivors[SPL_BLOCK];
+        uint64_t packed[SPL_BLOCK];
+        const size_t kept = run_block(remap, batch, first, count, survivors);
+        const char *const values = (const char *)batch->values + first * size;
+        uint64_t *const out = records + total * stride;
+
+        for (size_t word = 0; word < keys->words; word++) {
+            pack_word(remap, keys, word, count, packed);
+            if (stride == 1)
+                memcpy(out, packed, count * 8);
+            else if (word + 1 < keys->words)
+                interleave(packed, values, 0, count, stride, out + word);
+            else if (size == 8 && stride == 2)
+                interleave(packed, values, 8, count, 2, out);
+            else
+                interleave(packed, values, size, count, stride, out + word);
+        }
+        if (kept < count)
+            for (size_t at = 0; at < kept; at++)
+                copy_record(out + at * stride, out + survivors[at] * stride, stride);
+        total += kept;
+    }
+    return total;
+}

@@ -1,0 +1,377 @@
+/* The storage engine's interface, and its cffi declaration: keep it free of preprocessor lines.
+ *
+ * The caller owns every buffer. No function keeps a pointer, does I/O or starts a thread, so any
+ * number of calls may run at once on disjoint outputs. */
+
+enum {
+    SPL_MAX_RANK = 32,
+    SPL_MAX_LEVELS = 64,
+    SPL_MAX_LINE = 1048576, /* Bytes in one line of entry text. */
+    SPL_TEXT_PADDING = 64,  /* Bytes that must be readable after text, or writable after output. */
+    SPL_VALUE_CHARS = 64,   /* Room for one printed value of any type, with its punctuation. */
+    SPL_BLOCK = 256         /* Entries in one remap register. */
+};
+
+typedef enum {
+    SPL_OK,
+    SPL_MISSING_FIELD,
+    SPL_EXTRA_FIELD,
+    SPL_BAD_INDEX,
+    SPL_INDEX_BELOW_BASE,
+    SPL_INDEX_TOO_LARGE,
+    SPL_BAD_NUMBER,
+    SPL_NOT_WHOLE,
+    SPL_NOT_REAL,
+    SPL_OVERFLOW,
+    SPL_LINE_TOO_LONG,
+    SPL_DUPLICATE,
+    SPL_GROUP_TOO_FULL,
+    SPL_NO_CHILD,
+    SPL_SECOND_CHILD
+} spl_status;
+
+/* Where a call failed. Each function says which members it sets. */
+typedef struct {
+    uint64_t index;
+    uint64_t offset;
+    uint64_t part;
+} spl_fault;
+
+typedef enum {
+    SPL_F64,
+    SPL_F32,
+    SPL_F16,
+    SPL_BF16,
+    SPL_I64,
+    SPL_I32,
+    SPL_I16,
+    SPL_I8,
+    SPL_U64,
+    SPL_U32,
+    SPL_U16,
+    SPL_U8,
+    SPL_BOOL,
+    SPL_C128,
+    SPL_C64,
+    SPL_PATTERN /* No bytes; every value is 1. */
+} spl_type;
+
+/* An array of positions or coordinates. Signed items widen by two's complement. */
+typedef struct {
+    void *data;
+    uint32_t bytes;
+    bool is_signed;
+} spl_indices;
+
+/* A chunk of entries, one column per coordinate. */
+typedef struct {
+    size_t count;
+    size_t rank;
+    const spl_indices *columns;
+    const void *values;
+    spl_type type;
+} spl_batch;
+
+/* The bits of a key that hold one level's coordinate. A field never straddles two words. */
+typedef struct {
+    uint32_t word;
+    uint32_t shift;
+    uint64_t mask;
+} spl_field;
+
+/* A record is `stride` 64-bit words: a key of `words` words, most significant first, then a value.
+ */
+typedef struct {
+    size_t words;
+    size_t stride;
+    size_t levels;
+    const spl_field *fields;
+    spl_type type;
+} spl_keys;
+
+/* ---- parse.c ---- */
+
+typedef struct {
+    size_t rank;
+    const uint64_t *sizes;
+    uint64_t base;
+    size_t value_fields; /* 0, 1, or 2 for real and imaginary parts. */
+    spl_type type;
+    bool whole;         /* The file promises whole numbers. */
+    bool parenthesised; /* The two parts are written "(re,im)". */
+    char separator;     /* ',' or ';', or 0 for blanks. */
+    bool general_only;  /* Skip the fast path, so that tests can compare the two. */
+} spl_line_format;
+
+typedef struct {
+    size_t capacity;       /* Items per column. An entry of n fields needs 2n bytes of text. */
+    uint64_t *coordinates; /* `rank` columns of `capacity` items, counted from 0. */
+    void *values;
+    uint32_t *line_of; /* Each entry's line. */
+    size_t entries;
+    uint32_t lines;
+    uint64_t rounded; /* Whole numbers that the value type could not hold exactly. */
+} spl_parsed;
+
+/* Appends the entries of `text`, which ends in a newline. Stops at the first bad line, which is
+ * line `parsed->lines`: it starts at byte `index`, and its field `part` at byte `offset` is wrong.
+ */
+spl_status spl_parse_entries(const char *text, size_t length, const spl_line_format *format,
+                             spl_parsed *parsed, spl_fault *fault);
+
+/* ---- print.c ---- */
+
+typedef enum {
+    SPL_STYLE_SPACED, /* "1.5 " */
+    SPL_STYLE_JSON,   /* "1.5, " */
+    SPL_STYLE_MLIR    /* "1.5, ", with six digits, as sparse_tensor.print has them. */
+} spl_style;
+
+/* Prints one line per entry and returns the length. An entry needs SPL_VALUE_CHARS bytes, and one
+ * more than the digits of each coordinate. */
+size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text);
+
+/* Prints each value followed by the style's separator, and returns the length. */
+size_t spl_print_list(const void *values, spl_type type, size_t count, spl_style style, char *text);
+
+/* ---- cast.c ---- */
+
+typedef enum { SPL_SAME, SPL_NEGATED, SPL_CONJUGATED } spl_mirror;
+
+/* Converts values, mirroring each first. Adds the integers that a float type rounds to `rounded`.
+ * Fails at value `index`. */
+spl_status spl_cast(const void *values, spl_type from, size_t count, spl_mirror mirror, void *out,
+                    spl_type to, uint64_t *rounded, spl_fault *fault);
+
+/* ---- remap.c ---- */
+
+typedef enum {
+    SPL_OP_CONSTANT,   /* out = x */
+    SPL_OP_OFFSET,     /* out = a + x, modulo 2^64 */
+    SPL_OP_SCALE_ADD,  /* out = a * x + b, modulo 2^64 */
+    SPL_OP_DIVIDE,     /* out = a / x, and the next register = a % x */
+    SPL_OP_KEEP_BELOW, /* Drop the entry unless a < x. */
+    SPL_OP_RANK,       /* out = where a stands among the x sorted items of `table` */
+    SPL_OP_TRIANGLE,   /* out and the next = row and column of cell a of an x by x lower triangle */
+    SPL_OP_RADIX       /* Reshape past 2^64 cells: `table` has a (register, size) pairs, b sizes. */
+} spl_opcode;
+
+typedef struct {
+    spl_opcode code;
+    uint32_t out, a, b;
+    uint64_t x;
+    const uint64_t *table;
+} spl_op;
+
+/* A batch's columns start in the first registers; the result is read from `outputs`. */
+typedef struct {
+    size_t op_count;
+    const spl_op *ops;
+    size_t output_count;
+    const uint32_t *outputs;
+    bool drop_zeros;
+    uint64_t *registers; /* Scratch: SPL_BLOCK items per register. */
+} spl_remap;
+
+/* Writes the surviving entries as columns of `batch->count` items, and returns how many. */
+size_t spl_remap_to_columns(const spl_remap *remap, const spl_batch *batch, uint64_t *columns,
+                            void *values);
+
+/* Writes the surviving entries as records, one output per key field, and returns how many. */
+size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
+                            uint64_t *records);
+
+/* ---- records.c ---- */
+
+/* Splits records into one column of `count` items per field, and their values. */
+void spl_unpack(const spl_keys *keys, const uint64_t *records, size_t count, uint64_t *columns,
+                void *values);
+
+/* Copies between one buffer and `count` scattered slices, given by address and size in bytes. */
+void spl_gather(const uint64_t *addresses, const uint64_t *sizes, size_t count, void *buffer);
+void spl_scatter(const uint64_t *addresses, const uint64_t *sizes, size_t count,
+                 const void *buffer);
+
+/* ---- partition.c ---- */
+
+/* One key word, less `low` and shifted, picks a cell; keys outside the cells go to the nearest. */
+typedef struct {
+    size_t word;
+    uint64_t low;
+    uint32_t shift;
+    size_t cells;
+    const uint16_t *bucket_of_cell;
+    size_t buckets;
+} spl_splitter;
+
+/* Groups records by bucket, stably. `ids` is scratch for `count` items; `starts` gets buckets + 1.
+ */
+void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
+                   size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts);
+
+/* ---- sort.c ---- */
+
+/* Sorts fewer than 2^32 records, stably, and returns whichever buffer holds the result.
+ * `moved` is set unless they were in order already. */
+uint64_t *spl_sort(const spl_keys *keys, uint64_t *records, uint64_t *spare, size_t count,
+                   bool *moved);
+
+/* ---- reduce.c ---- */
+
+typedef enum {
+    SPL_SUM,
+    SPL_FIRST,
+    SPL_LAST,
+    SPL_MIN,
+    SPL_MAX,
+    SPL_KEEP,
+    SPL_REFUSE
+} spl_duplicates;
+
+/* Merges sorted records with equal keys in place, updating `count` and adding the repeats to
+ * `repeats`. Fails at record `index`. */
+spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, spl_duplicates policy,
+                      uint64_t *repeats, spl_fault *fault);
+
+/* Removes the records whose value is zero, and returns how many are left. */
+size_t spl_drop_zeros(const spl_keys *keys, uint64_t *records, size_t count);
+
+/* Leaves at most `slots` records per group (all fields equal but the last) by removing zeros.
+ * Fails at record `index`, whose group has `part` non-zeros. */
+spl_status spl_fit_groups(const spl_keys *keys, uint64_t *records, size_t *count, uint64_t slots,
+                          spl_fault *fault);
+
+/* ---- assemble.c ---- */
+
+typedef enum {
+    SPL_DENSE,
+    SPL_COMPRESSED,
+    SPL_LOOSE_COMPRESSED,
+    SPL_SINGLETON,
+    SPL_STRUCTURED
+} spl_level_format;
+
+/* The items `first` up to `first + count` of an array. Writes outside it are skipped. */
+typedef struct {
+    spl_indices items;
+    uint64_t first;
+    uint64_t count;
+} spl_window;
+
+typedef struct {
+    spl_level_format format;
+    uint64_t fanout; /* Children per parent, of a dense or structured level. */
+    uint64_t bias;   /* Subtracted from the key field to give the stored coordinate. */
+    size_t span;     /* A node opens when one of this many fields changes; 0: at each record. */
+    uint64_t nodes_before; /* Nodes opened by earlier records. */
+    spl_window positions;  /* Zeroed by the caller. */
+    spl_window coordinates;
+} spl_level_plan;
+
+/* Counts the records that differ from the one before them in their first `span` fields. */
+uint64_t spl_count_changes(const spl_keys *keys, const uint64_t *records, size_t count,
+                           size_t span);
+
+/* Writes what sorted records contribute to each window. `previous` is the key before them, or NULL.
+ * Values that no record reaches keep their bytes, and a pattern's records write 1s.
+ * A singleton level `part` fails at record `index` and parent position `offset`. */
+spl_status spl_assemble(const spl_keys *keys, const uint64_t *records, size_t count,
+                        const uint64_t *previous, const spl_level_plan *levels, spl_window values,
+                        spl_fault *fault);
+
+/* ---- walk.c ---- */
+
+/* Replaces ascending node positions with their parents'. `positions` is valid, for `parents`
+ * parents, with `scale` items each: 2 for a loose level, else 1. */
+void spl_find_parents(spl_indices positions, uint64_t parents, uint64_t scale, uint64_t *nodes,
+                      size_t count);
+
+/* The same for the `count` consecutive nodes from `first`, which need not be listed. */
+void spl_expand_parents(spl_indices positions, uint64_t parents, uint64_t scale, uint64_t first,
+                        uint64_t *nodes, size_t count);
+
+/* Replaces node positions with their parents', which have `fanout` children each, and writes each
+ * node's place among its siblings. */
+void spl_divide_nodes(uint64_t fanout, uint64_t *nodes, size_t count, uint64_t *places);
+
+/* ---- validate.c ---- */
+
+/* Each returns the first offender from `begin` up to `end`, or `end`. */
+
+/* An item smaller than the one before it. */
+uint64_t spl_find_descent(spl_indices items, uint64_t begin, uint64_t end);
+
+/* An item that, plus `bias`, is not below `size`. */
+uint64_t spl_find_outside(spl_indices items, uint64_t bias, uint64_t size, uint64_t begin,
+                          uint64_t end);
+
+/* A node whose tuple of `run` coordinates comes before that of its elder sibling, or equals it when
+ * `unique`. `parent_of` has the parent of each node from `begin`, which is not checked itself. */
+uint64_t spl_find_disorder(const spl_indices *coordinates, size_t run, bool unique,
+                           const uint64_t *parent_of, uint64_t begin, uint64_t end);
+
+/* ---- splice.c ---- */
+
+/* The last level of a tensor whose other levels are dense. */
+typedef struct {
+    spl_indices positions;
+    spl_indices coordinates;
+    void *values;
+    uint64_t offset; /* Added to its coordinates. */
+} spl_fibres;
+
+/* Joins fibre p of every input into fibre p of `out`, for p from `begin` up to `end`, and writes
+ * where each ends. All coordinate arrays have one width. */
+void spl_splice(const spl_fibres *inputs, size_t count, size_t value_bytes, uint64_t begin,
+                uint64_t end, const spl_fibres *out);
+
+/* ---- survey.c ---- */
+
+typedef struct {
+    uint64_t zeros, nans, infinities;
+    uint64_t least, greatest; /* Indices; by modulus if complex; `count` if all are NaN. */
+} spl_value_survey;
+
+void spl_survey_values(const void *values, spl_type type, size_t count, spl_value_survey *survey);
+
+typedef struct {
+    uint64_t below, above;
+    uint64_t bad_diagonal; /* The first diagonal entry that differs from its mirror, or `count`. */
+} spl_triangle_survey;
+
+void spl_survey_triangles(const spl_batch *batch, spl_mirror mirror, spl_triangle_survey *survey);
+
+/* The columns, as bits, that decrease between neighbours which agree in the `tied` columns. */
+uint64_t spl_find_decreasing(const spl_batch *batch, uint64_t tied);
+
+/* Counts the entries of a matrix into a grid whose cells cover `steps[0]` by `steps[1]`. */
+void spl_bin(const spl_batch *batch, const uint64_t *steps, size_t grid_width, uint64_t *grid);
+
+/* ---- compare.c ---- */
+
+/* Sorted records without duplicates. `at` moves; `last` says that no more will follow. */
+typedef struct {
+    const spl_keys *keys;
+    const uint64_t *records;
+    size_t count;
+    size_t at;
+    bool last;
+} spl_cursor;
+
+/* The index of a record on each side, or -1 where that side has none. */
+typedef struct {
+    int64_t a, b;
+} spl_pair;
+
+typedef struct {
+    double rtol, atol;
+    spl_mirror mirror; /* Applied to b. */
+    uint64_t differences;
+    size_t room; /* The first this many differences go to `first`. */
+    spl_pair *first;
+    double largest_gap; /* Negative until there is a difference. */
+    spl_pair largest;
+} spl_comparison;
+
+/* Merges two cursors with the same key fields, until one needs more records or both end. */
+void spl_compare(spl_cursor *a, spl_cursor *b, spl_comparison *comparison);
