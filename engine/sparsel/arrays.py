@@ -1,0 +1,171 @@
+"""Sources made of a caller's arrays: coordinates, a dense array, or level arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.batch import Batch
+from sparsel.conversion import Source
+from sparsel.dtypes import BOOL, PATTERN, Array, ValueType, value_type
+from sparsel.encoding import Encoding
+from sparsel.entries import held_entries
+from sparsel.errors import DataError, UsageError
+from sparsel.job import Job
+from sparsel.layout import Layout, count_nodes, with_default_widths
+from sparsel.limits import MAX_SIZE
+from sparsel.shapes import Shape, check_rank, check_shape
+from sparsel.storage import Storage
+from sparsel.validation import layout_from_lengths, validate
+
+
+def index_array(items: Any, name: str) -> Array:
+    """A contiguous one-dimensional array of integers, copied only if it must be."""
+    array = _as_array(items, name)
+    if array.ndim != 1 or (array.dtype.kind not in "iu" and array.size):
+        raise DataError(
+            f"{name} must be a list of integers, not {array.ndim}-dimensional {array.dtype}"
+        )
+    return _native(array) if array.dtype.kind in "iu" else np.empty(0, np.int64)
+
+
+def value_array(values: Any) -> tuple[Array, ValueType]:
+    """The values, flattened and as the engine holds them, and their type. None is a pattern."""
+    if values is None:
+        return np.empty(0, np.uint8), PATTERN
+    array = _as_array(values, "the values")
+    try:
+        dtype = value_type(array.dtype)
+    except UsageError as error:
+        raise DataError(
+            f"values of type {array.dtype} are not supported", hint=error.hint
+        ) from None
+    flat = _native(array).reshape(-1).view(dtype.carrier)
+    return (flat.view(np.uint8) != 0 if dtype is BOOL else flat), dtype
+
+
+def _as_array(items: Any, name: str) -> Array:
+    try:
+        array = np.asarray(items)
+        if (
+            array.dtype.kind == "f"
+            and isinstance(items, list | tuple)
+            and all(type(item) is int for item in items)
+        ):
+            array = np.asarray(
+                items, np.uint64
+            )  # NumPy turns small and huge integers into doubles.
+    except (ValueError, OverflowError) as error:
+        raise DataError(f"{name} cannot be made an array: {error}") from None
+    return array
+
+
+def _native(array: Array) -> Array:
+    return np.require(array, None if array.dtype.isnative else array.dtype.newbyteorder("="), "CA")
+
+
+def coordinate_batch(
+    coordinates: Sequence[Any], values: Any, shape: Shape | None
+) -> tuple[Batch, Shape]:
+    """Check one array of coordinates per dimension against the values, and the shape if known."""
+    check_rank(len(coordinates))
+    if shape is not None and len(coordinates) != len(shape):
+        raise DataError(
+            f"there are {len(coordinates):,} arrays of coordinates for {len(shape)} dimensions",
+            hint="coordinates have shape (rank, entries)",
+        )
+    columns = [
+        index_array(column, f"the coordinates of dimension {at}")
+        for at, column in enumerate(coordinates)
+    ]
+    flat, dtype = value_array(values)
+    lengths = {len(column) for column in columns} | (set() if dtype is PATTERN else {len(flat)})
+    if len(lengths) > 1:
+        raise DataError(
+            f"the coordinates and values differ in length: {', '.join(map(str, sorted(lengths)))}"
+        )
+    length = max(lengths, default=0)
+    for dimension, column in enumerate(columns):
+        size = MAX_SIZE if shape is None else shape[dimension]
+        if (at := kernels.find_outside(column, 0, size, range(length))) is not None:
+            raise DataError(
+                f"coordinate {column[at]} of entry {at} is outside dimension {dimension}, of size {size}"
+            )
+    if shape is None:
+        shape = tuple(int(column.max()) + 1 if length else 0 for column in columns)
+    return Batch(length, columns, flat, dtype), shape
+
+
+def coordinate_source(
+    coordinates: Sequence[Any], values: Any, shape: Sequence[int] | None, job: Job
+) -> Source:
+    batch, sizes = coordinate_batch(
+        coordinates, values, None if shape is None else check_shape(shape)
+    )
+    return Source(held_entries(batch, sizes, job))
+
+
+def dense_source(values: Any, job: Job) -> Source:
+    array = _as_array(values, "the array")
+    shape, order = check_shape(array.shape), range(array.ndim)
+    spelling = "dense"
+    if array.flags.f_contiguous and not array.flags.c_contiguous:
+        array, spelling = array.T, "dense:" + ",".join(map(str, reversed(order)))
+    flat, dtype = value_array(array)
+    encoding = Encoding.parse(spelling, len(shape)).with_widths(32, 32)
+    layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, shape))
+    return Source(Storage(layout, {"values": flat}, strict=True).entries(job))
+
+
+def level_storage(
+    shape: Sequence[int],
+    encoding: str | Encoding,
+    indices: Mapping[str, Any],
+    values: Any,
+    job: Job,
+) -> Storage:
+    """Validate level arrays, named as in `positions_1`. They are shared if their types suit.
+
+    Unstated widths are those of the arrays, where these agree and hold what they must.
+    """
+    sizes = check_shape(shape)
+    encoding = Encoding.parse(encoding, len(sizes))
+    arrays = {name: index_array(items, name) for name, items in indices.items()}
+    flat, dtype = value_array(values)
+    if dtype is not PATTERN:
+        arrays["values"] = flat
+    if any(level.format == "loose_compressed" for level in encoding.levels):
+        from sparsel.loose import close_gaps
+
+        arrays = close_gaps(arrays, encoding, sizes)
+    layout = layout_from_lengths(
+        sizes, dtype, encoding, {name: len(array) for name, array in arrays.items()}
+    )
+
+    def given_width(role: str) -> int | None:
+        given = (items for name, items in indices.items() if name.startswith(role))
+        return max(
+            (8 * items.itemsize for items in given if isinstance(items, np.ndarray)), default=None
+        )
+
+    stated = encoding.with_widths(
+        encoding.pos_width or given_width("pos"), encoding.crd_width or given_width("coo")
+    )
+    layout = layout._replace(encoding=with_default_widths(stated, sizes, layout.nodes))
+    storage = Storage(
+        layout,
+        {spec.name: _retyped(arrays[spec.name], spec.dtype, spec.name) for spec in layout.arrays},
+        False,
+    )
+    validate(storage, job)
+    return storage
+
+
+def _retyped(array: Array, dtype: "np.dtype[Any]", name: str) -> Array:
+    if array.dtype != dtype and len(array):
+        limits = np.iinfo(dtype)
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits.min <= extreme <= limits.max:
+                raise DataError(f"{name} holds {extreme}, which does not fit {dtype}")
+    return array.view(dtype) if array.itemsize == dtype.itemsize else array.astype(dtype)

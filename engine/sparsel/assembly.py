@@ -1,0 +1,242 @@
+"""Sorted pieces to level arrays. Counting comes first, so each piece fills its own part of each."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsel import kernels, machine
+from sparsel.buffers import Scratch
+from sparsel.dtypes import BOOL, PATTERN, Array
+from sparsel.encoding import Encoding, node_spans
+from sparsel.errors import EncodingError
+from sparsel.job import Job
+from sparsel.kernels import LevelPlan
+from sparsel.keys import Key, Keys
+from sparsel.layout import (
+    ArraySpec,
+    Layout,
+    count_nodes,
+    greatest_position,
+    narrowest_width,
+    with_default_widths,
+)
+from sparsel.limits import MAX_FILL_FACTOR
+from sparsel.records import Records
+from sparsel.sorting import Sorted, locate
+from sparsel.units import counted, format_bytes, format_coordinates
+
+
+class Assembly(NamedTuple):
+    """A task: what one piece contributes to a window of each array."""
+
+    keys: Keys
+    plans: tuple[LevelPlan, ...]
+    records: Records | None
+    previous: Key | None
+    nodes_before: tuple[int, ...]
+    windows: dict[ArraySpec, range]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(len(window) * spec.dtype.itemsize for spec, window in self.windows.items())
+
+    def fill(self, arrays: Mapping[str, Array], scratch: Scratch) -> None:
+        """Write into the whole arrays, which start as zeros."""
+        windows = self.windows.items()
+        self._run(
+            {spec.name: (at.start, arrays[spec.name][at.start : at.stop]) for spec, at in windows},
+            scratch,
+        )
+
+    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Array]]:
+        """Return each window by itself, with the index of its first item."""
+        windows = {}
+        fills = not self.plans or self.plans[-1].fanout > 0
+        for spec, window in self.windows.items():
+            items = scratch.take(len(window), spec.dtype)
+            if spec.role == "positions" or (spec.role == "values" and fills):
+                items.view(np.uint8).fill(0)
+            windows[spec.name] = (window.start, items)
+        self._run(windows, scratch)
+        return windows
+
+    def _run(self, windows: dict[str, tuple[int, Array]], scratch: Scratch) -> None:
+        records = (
+            self.records.load(scratch) if self.records else scratch.take_rows(0, self.keys.stride)
+        )
+        kernels.assemble(self.keys, records, self.previous, self.plans, self.nodes_before, windows)
+
+
+def plan_layout(sorted_: Sorted, job: Job, widen: bool = False) -> Layout:
+    """Size every array, and refuse what the encoding cannot hold. `widen` lets stated widths go."""
+    shape, encoding = sorted_.shape, sorted_.encoding
+    opened = [sum(sorted_.opened(span)) for span in node_spans(encoding)]
+    nodes = count_nodes(encoding, shape, opened)
+    # Where there is fill, a pattern needs values to tell its entries from it.
+    dtype = BOOL if sorted_.keys.dtype is PATTERN and encoding.has_fill else sorted_.keys.dtype
+    layout = Layout(
+        shape, dtype, with_default_widths(_fit_widths(sorted_, nodes, widen), shape, nodes), nodes
+    )
+    _refuse_explosion(layout, sorted_)
+    _check_singletons(sorted_, layout, opened, job)
+    return layout
+
+
+def _fit_widths(sorted_: Sorted, nodes: tuple[int, ...], widen: bool) -> Encoding:
+    encoding = sorted_.encoding
+    pos_width, crd_width = encoding.pos_width, encoding.crd_width
+    position = greatest_position(encoding, nodes)
+    if pos_width and (needed := narrowest_width(0, position)) > pos_width:
+        if not widen:
+            raise EncodingError(
+                f"{counted(position, 'entry')} in one level do not fit {pos_width}-bit positions",
+                hint=f"pass --pos-width {needed} or more",
+            )
+        pos_width = None
+    needs = [
+        (narrowest_width(coordinate, coordinate, axis.is_diagonal), coordinate, depth)
+        for piece in sorted_.pieces
+        for depth, extremes in piece.extremes.items()
+        for axis in [encoding.levels[depth].axis]
+        for coordinate in (field - axis.bias(sorted_.shape) for field in extremes)
+    ]
+    needed, coordinate, depth = max(needs, default=(0, 0, 0))
+    if crd_width and needed > crd_width:
+        if not widen:
+            raise EncodingError(
+                f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit coordinates",
+                hint=f"pass --crd-width {needed} or more",
+            )
+        crd_width = None
+    return encoding.with_widths(pos_width, crd_width)
+
+
+def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:
+    own_bytes = sorted_.length * (8 * len(layout.shape) + 16)
+    if layout.nbytes > max(machine.physical_memory(), MAX_FILL_FACTOR * own_bytes):
+        levels = layout.encoding.levels
+        depth = max(
+            (at for at in range(len(levels)) if levels[at].traits.fills),
+            key=layout.nodes.__getitem__,
+            default=0,
+        )
+        raise EncodingError(
+            f"level {depth} ({levels[depth]}) is too large to allocate: it would hold {layout.nodes[depth]:,} "
+            f"nodes for {counted(sorted_.length, 'entry')}, and the tensor would need {format_bytes(layout.nbytes)}",
+            hint="make that level compressed; sparsel advise lists the bytes under each encoding",
+        )
+
+
+def _check_singletons(sorted_: Sorted, layout: Layout, opened: list[int], job: Job) -> None:
+    """Every parent has one child if just as many have any, and there are just as many children."""
+    levels = layout.encoding.levels
+    doubtful = [
+        depth
+        for depth, level in enumerate(levels)
+        if level.format == "singleton"
+        and (
+            opened[depth] != layout.parents(depth) or (depth > 0 and levels[depth - 1].traits.fills)
+        )
+    ]
+    if not doubtful:
+        return
+    tasks = [task._replace(windows={}) for task in _piece_tasks(sorted_, layout)]
+    for task, fault in zip(tasks, job.map(_find_offender, tasks), strict=True):
+        if fault and fault.status == "NO_CHILD":
+            raise _childless(layout, fault.part, fault.offset)
+        if fault and task.records:
+            record = task.records.load(Scratch())[fault.index]
+            where = format_coordinates(locate(record, sorted_.keys, layout.encoding, layout.shape))
+            raise EncodingError(
+                f"singleton level {fault.part} needs exactly one child per parent, but the entry at {where} is a second",
+                hint="make that level compressed, or the one above it nonunique",
+            )
+    for depth in doubtful:
+        if opened[depth] < layout.parents(depth):
+            raise _childless(layout, depth, opened[depth])
+
+
+def _find_offender(task: Assembly, scratch: Scratch) -> kernels.KernelFault | None:
+    try:
+        task.produce(scratch)
+    except kernels.KernelFault as fault:
+        return fault.with_traceback(None)
+    return None
+
+
+def _childless(layout: Layout, depth: int, parent: int) -> EncodingError:
+    coordinates: list[str] = []
+    for level in reversed(layout.encoding.levels[:depth]):
+        if not level.traits.fills:
+            coordinates.insert(0, f"node {parent} of level {depth - 1 - len(coordinates)}")
+            break
+        parent, coordinate = divmod(parent, level.fanout(layout.shape))
+        coordinates.insert(0, str(coordinate))
+    return EncodingError(
+        f"singleton level {depth} needs exactly one child per parent, but the parent at ({', '.join(coordinates)}) has none",
+        hint="make that level compressed",
+    )
+
+
+def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
+    """One task per piece. Its windows start where those of the piece before it end."""
+    levels, shape, keys, specs = layout.encoding.levels, layout.shape, sorted_.keys, layout.arrays
+    spans = node_spans(layout.encoding)
+    plans = tuple(
+        LevelPlan(
+            level.traits.kernel,
+            level.fanout(shape) if level.traits.fills else 0,
+            level.axis.bias(shape),
+            0 if span == len(levels) else span,  # Only a nonunique level meets duplicates.
+        )
+        for level, span in zip(levels, spans, strict=True)
+    )
+    totals = [list(accumulate(sorted_.opened(span), initial=0)) for span in spans]
+    starts, previous = dict.fromkeys(specs, 0), None
+    for number, piece in enumerate(sorted_.pieces or [None]):
+        if piece is None or number == len(sorted_.pieces) - 1:
+            ends = {spec: spec.length for spec in specs}
+        else:
+            reached = _reached(
+                plans, keys.unpack(piece.last), [total[number + 1] for total in totals]
+            )
+            ends = {spec: _end_of(spec, layout, reached) for spec in specs}
+        windows = {spec: range(starts[spec], ends[spec]) for spec in specs}
+        before = tuple(total[number] for total in totals)
+        yield Assembly(keys, plans, piece and piece.records, previous, before, windows)
+        starts, previous = ends, piece and piece.last
+
+
+def _reached(plans: tuple[LevelPlan, ...], fields: tuple[int, ...], opened: list[int]) -> list[int]:
+    """The position of a piece's last entry at the root and in each level."""
+    reached = [0]
+    for plan, field, count in zip(plans, fields, opened, strict=True):
+        # A structured group is never cut, so its piece owns all of its slots.
+        place = plan.fanout - 1 if plan.kernel == "SPL_STRUCTURED" else field
+        reached.append(reached[-1] * plan.fanout + place if plan.fanout else count - 1)
+    return reached
+
+
+def _end_of(spec: ArraySpec, layout: Layout, reached: list[int]) -> int:
+    if spec.level is None:
+        return reached[-1] + 1
+    if spec.role == "coordinates":
+        return reached[spec.level + 1] + 1
+    # The last parent's end is left to the next piece, which may add children to it.
+    return reached[spec.level] * layout.encoding.levels[spec.level].traits.positions_per_parent + 1
+
+
+def assembly_tasks(sorted_: Sorted, layout: Layout, most_bytes: int) -> list[Assembly]:
+    """Tasks that cover every array in order. Long runs of fill are cut to about `most_bytes`."""
+    tasks = []
+    for task in _piece_tasks(sorted_, layout):
+        rounds = -(-task.nbytes // most_bytes)
+        for at in range(rounds):
+            windows = {
+                spec: window[len(window) * at // rounds : len(window) * (at + 1) // rounds]
+                for spec, window in task.windows.items()
+            }
+            tasks.append(task._replace(windows=windows))
+    return tasks

@@ -1,0 +1,135 @@
+"""Making tensors from arrays. Each function also takes the keywords of `Tensor.convert`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparsel import arrays, transforms
+from sparsel.batch import Batch
+from sparsel.conversion import Source, Target
+from sparsel.dtypes import PATTERN, common_type, value_type
+from sparsel.encoding import Encoding
+from sparsel.entries import Entries, held_entries
+from sparsel.job import Job
+from sparsel.shapes import check_shape
+from sparsel.tensor import Tensor, build
+
+
+def from_coo(
+    coords: Any,
+    values: Any,
+    shape: Sequence[int] | None = None,
+    encoding: str | Encoding | None = None,
+    **options: Any,
+) -> Tensor:
+    """From coordinates of shape (rank, n), in any order, and n values; None makes a pattern."""
+    return build(
+        lambda job: arrays.coordinate_source(coords, values, shape, job),
+        Target.checked(encoding, **options),
+    )
+
+
+def from_dense(array: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+    """From the non-zeros of a NumPy array."""
+    return build(lambda job: arrays.dense_source(array, job), Target.checked(encoding, **options))
+
+
+def empty(
+    shape: Sequence[int], encoding: str | Encoding | None = None, dtype: Any = "f64", **options: Any
+) -> Tensor:
+    """A tensor with no entries."""
+    source = Source(Entries(check_shape(shape), value_type(dtype), ()))
+    return build(lambda _: source, Target.checked(encoding, **options))
+
+
+def from_arrays(
+    shape: Sequence[int],
+    encoding: str | Encoding,
+    positions: Mapping[Any, Any] | Sequence[Any] = (),
+    coordinates: Mapping[Any, Any] | Sequence[Any] = (),
+    values: Any = None,
+    *,
+    copy: bool = True,
+) -> Tensor:
+    """From level arrays made elsewhere, keyed or listed by level, once they have been validated.
+
+    With `copy=False` they are shared where their types suit, and must never change afterwards.
+    """
+
+    def own(items: Any) -> Any:
+        return (
+            items
+            if not copy or items is None or isinstance(items, list | tuple)
+            else np.array(items)
+        )
+
+    indices = {
+        f"{role}_{level}": own(items)
+        for role, given in (("positions", positions), ("coordinates", coordinates))
+        for level, items in (given.items() if isinstance(given, Mapping) else enumerate(given))
+        if items is not None
+    }
+    with Job() as job:
+        return Tensor(arrays.level_storage(shape, encoding, indices, own(values), job))
+
+
+def from_scipy(matrix: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+    """From a SciPy sparse array or matrix. Memory is shared if its layout is kept as it is."""
+    from sparsel.interop import scipy
+
+    return build(lambda job: scipy.source(matrix, job), Target.checked(encoding, **options))
+
+
+def from_torch(tensor: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+    """From a PyTorch tensor: COO, CSR, CSC, BSR, BSC or dense."""
+    from sparsel.interop import torch
+
+    return build(lambda job: torch.source(tensor, job), Target.checked(encoding, **options))
+
+
+class Builder:
+    """Collects entries in chunks, in any order, and builds any encoding from them.
+
+    Entries that came in the encoding's order are not sorted again.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        encoding: str | Encoding | None = None,
+        dtype: Any = None,
+        **options: Any,
+    ) -> None:
+        self._shape = check_shape(shape)
+        self._options = {"encoding": encoding, "dtype": dtype, **options}
+        self._batches: list[Batch] = []
+        Target.checked(**self._options)
+
+    def add(self, coords: Any, values: Any = None) -> "Builder":
+        """Copy in coordinates of shape (rank, n) and n values; None makes a pattern."""
+        batch, _ = arrays.coordinate_batch(coords, values, self._shape)
+        self._batches.append(
+            batch._replace(
+                columns=[column.copy() for column in batch.columns], values=batch.values.copy()
+            )
+        )
+        return self
+
+    def build(self, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+        """Build from what has been added so far. Arguments override the constructor's."""
+        target = Target.checked(
+            **{**self._options, **({"encoding": encoding} if encoding else {}), **options}
+        )
+        return build(lambda job: Source(self._entries(target, job)), target)
+
+    def _entries(self, target: Target, job: Job) -> Entries:
+        types = [batch.dtype for batch in self._batches if batch.length] or [
+            target.dtype or value_type("f64")
+        ]
+        dtype = common_type(types) if target.dtype in (None, PATTERN) else target.dtype
+        assert dtype is not None
+        parts = [
+            transforms.cast(held_entries(batch, self._shape, job), dtype) for batch in self._batches
+        ]
+        return Entries(self._shape, dtype, tuple(feed for part in parts for feed in part.feeds))

@@ -1,0 +1,183 @@
+"""The one conversion: from any source, through the sort, to any encoding."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from sparsel import transforms
+from sparsel.assembly import plan_layout
+from sparsel.dtypes import I64, PATTERN, ValueType, value_type
+from sparsel.encoding import Encoding, check_width, expand_file, fit_blocks, holds_duplicates
+from sparsel.entries import Entries
+from sparsel.errors import DataError, EncodingError, choose
+from sparsel.job import Job
+from sparsel.result import Result, Stored, Unassembled
+from sparsel.sorting import DUPLICATES, DuplicateError, Sorted, sort
+from sparsel.storage import Storage
+from sparsel.units import counted
+
+ZEROS = ("auto", "keep", "drop")
+
+
+class Source(NamedTuple):
+    """Entries, and what is known about where they came from."""
+
+    entries: Entries
+    encoding: Encoding | None = None  # How they were stored, which a result keeps if it can.
+    storage: Storage | None = None  # Set while the entries are still exactly this storage's.
+    comments: tuple[str, ...] = ()
+    format: str | None = None
+    # Returns errors that give the lines of the first few duplicates.
+    find_duplicates: Callable[[int], list[DataError]] | None = None
+
+    @classmethod
+    def of_storage(cls, storage: Storage, job: Job) -> "Source":
+        return cls(storage.entries(job), storage.layout.encoding, storage)
+
+    def changed(self, entries: Entries) -> "Source":
+        return self._replace(entries=entries, storage=None)
+
+
+class Target(NamedTuple):
+    """What is asked of a result."""
+
+    encoding: str | Encoding | None = None
+    dtype: ValueType | None = None
+    pos_width: int | None = None
+    crd_width: int | None = None
+    zeros: str = "auto"
+    pad: bool = False
+    duplicates: str | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        encoding: str | Encoding | None = None,
+        *,
+        dtype: Any = None,
+        pos_width: int | None = None,
+        crd_width: int | None = None,
+        zeros: str = "auto",
+        pad: bool = False,
+        duplicates: str | None = None,
+    ) -> "Target":
+        """Refuse a bad option now, rather than after reading a large file."""
+        if encoding is not None:
+            encoding = expand_file(encoding) if isinstance(encoding, str) else encoding
+            Encoding.parse(encoding)
+        check_width(pos_width)
+        check_width(crd_width)
+        return cls(
+            encoding,
+            None if dtype is None else value_type(dtype),
+            pos_width,
+            crd_width,
+            choose("choice of zeros", zeros, ZEROS),
+            pad,
+            None if duplicates is None else choose("choice of duplicates", duplicates, DUPLICATES),
+        )
+
+
+def convert(source: Source, target: Target, job: Job, release: bool = True) -> Result:
+    """Sort and count the result. `release` frees the source's chunks, which ends their use."""
+    if (
+        source.storage
+        and target in (Target(), Target(zeros="keep"))
+        and not _lists_fill(source, target)
+    ):
+        return Stored(source.storage)
+    rank = len(source.entries.shape)
+    if target.encoding is not None:
+        return _convert(source, target, _parse(target.encoding, rank, target), job, release)
+    if source.encoding and source.encoding.rank == rank:
+        try:
+            return _convert(source, target, source.encoding, job, release=False, inherited=True)
+        except EncodingError:
+            pass  # It no longer applies.
+    return _convert(source, target, _parse("coo", rank, target), job, release)
+
+
+def _lists_fill(source: Source, target: Target) -> bool:
+    return target.zeros == "keep" and source.encoding is not None and source.encoding.has_fill
+
+
+def _parse(spelling: str | Encoding, rank: int, target: Target) -> Encoding:
+    if target.duplicates == "keep" and rank == 1 and str(spelling).lower() == "coo":
+        spelling = "u"  # A vector's coo has one level, which is otherwise unique.
+    return Encoding.parse(spelling, rank)
+
+
+def _convert(
+    source: Source,
+    target: Target,
+    encoding: Encoding,
+    job: Job,
+    release: bool,
+    inherited: bool = False,
+) -> Result:
+    encoding = encoding.with_widths(
+        target.pos_width or encoding.pos_width, target.crd_width or encoding.crd_width
+    )
+    entries = _prepared(source.entries, target)
+    entries = entries._replace(shape=fit_blocks(encoding, entries.shape, target.pad))
+    duplicates = target.duplicates or "sum"
+    if duplicates == "keep" and not holds_duplicates(encoding):
+        raise EncodingError(
+            "duplicates can be kept only in a nonunique encoding", hint="use -e coo"
+        )
+    if duplicates in ("min", "max") and entries.dtype.kind == "c":
+        raise DataError(f"complex duplicates have no {duplicates}", hint="use sum, first or last")
+
+    try:
+        if entries.dtype is PATTERN and target.dtype is None and duplicates == "sum":
+            sorted_ = _sum_pattern(entries, encoding, job, release)
+        else:
+            sorted_ = sort(
+                entries,
+                encoding,
+                job,
+                duplicates,
+                target.zeros == "drop",
+                release and duplicates != "error",
+            )
+    except DuplicateError as error:
+        traced = source.find_duplicates(1) if source.find_duplicates else []
+        raise (traced[0] if traced else error) from None
+
+    layout = plan_layout(
+        sorted_, job, widen=inherited and not (target.pos_width or target.crd_width)
+    )
+    if sorted_.rounded:
+        job.warn(
+            f"{counted(sorted_.rounded, 'whole number')} had to be rounded to fit {entries.dtype}"
+        )
+    if sorted_.repeats and duplicates != "keep":
+        fate = "summed" if duplicates == "sum" else f"merged, keeping the {duplicates}"
+        if sorted_.keys.dtype is not entries.dtype:
+            fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
+        job.warn(f"{counted(sorted_.repeats, 'duplicate entry')} {fate}")
+    return Unassembled(sorted_, layout, target.zeros == "keep")
+
+
+def _prepared(entries: Entries, target: Target) -> Entries:
+    if target.zeros == "keep":
+        entries = transforms.with_fill(entries)
+    elif target.zeros == "drop" and target.dtype is PATTERN:
+        entries = transforms.without_zeros(entries)  # Afterwards there is no value to tell them by.
+    return transforms.cast(entries, target.dtype or entries.dtype)
+
+
+def _sum_pattern(entries: Entries, encoding: Encoding, job: Job, release: bool) -> Sorted:
+    """A pattern entry is worth 1, so a pattern with duplicates sums to counts."""
+    grouped = any(
+        level.slots for level in encoding.levels
+    )  # Groups cannot be fitted before merging.
+    listed = sort(
+        entries,
+        Encoding.parse("coo", encoding.rank) if grouped else encoding,
+        job,
+        "keep",
+        release=release,
+    )
+    if listed.repeats:
+        return sort(transforms.cast(listed.entries(), I64), encoding, job)
+    return sort(listed.entries(), encoding, job) if grouped else listed

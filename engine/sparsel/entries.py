@@ -1,0 +1,178 @@
+"""A tensor as chunks of entries that have yet to be loaded: what flows down the pipeline."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.batch import Batch, public_values
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array, ValueType
+from sparsel.errors import DataError
+from sparsel.job import Job
+from sparsel.remap import Remap
+from sparsel.shapes import Shape
+from sparsel.units import format_coordinates
+
+EVERY = slice(None)
+
+
+class Chunk(Protocol):
+    """Some entries, wherever they are. On a cluster it must pickle without them."""
+
+    @property
+    def length(self) -> int: ...
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        """Return the entries. They are contiguous unless `which` has a step."""
+
+
+class Cast(NamedTuple):
+    dtype: ValueType
+    symmetry: str | None = None  # Mirrors the values first.
+
+
+class Recipe(NamedTuple):
+    """What turns a chunk's columns and values into the tensor's."""
+
+    remap: Remap
+    drops_fill: bool = False
+    casts: tuple[Cast, ...] = ()
+
+    @property
+    def filters(self) -> bool:
+        return self.drops_fill or self.remap.filters
+
+    def apply(self, batch: Batch, scratch: Scratch) -> tuple[Batch, int]:
+        """Also returns how many integers the casts rounded."""
+        if self.remap.ops or self.drops_fill:
+            batch = kernels.remap_to_columns(batch, self.remap, self.drops_fill, scratch)
+        else:
+            batch = batch._replace(columns=[batch.columns[at] for at in self.remap.outputs])
+        rounded = 0
+        for dtype, symmetry in self.casts:
+            try:
+                batch, more = kernels.cast(batch, dtype, symmetry, scratch)
+            except kernels.KernelFault as fault:
+                raise _cast_error(fault, batch, dtype, symmetry) from None
+            rounded += more
+        return batch, rounded
+
+
+class Feed(NamedTuple):
+    """Chunks, each of which goes through every recipe: a symmetric file's go through two."""
+
+    chunks: Sequence[Chunk]
+    recipes: tuple[Recipe, ...]
+    release: Callable[[Chunk | None], None] | None = None  # Frees one chunk; with None, the rest.
+
+
+class Part(NamedTuple):
+    chunk: Chunk
+    recipe: Recipe
+
+    @property
+    def length(self) -> int:
+        """Entries before any filter."""
+        return self.chunk.length
+
+    def load(self, scratch: Scratch) -> Batch:
+        return self.recipe.apply(self.chunk.load(scratch), scratch)[0]
+
+
+class Entries(NamedTuple):
+    shape: Shape
+    dtype: ValueType
+    feeds: tuple[Feed, ...]
+    # The dimensions by which the entries are known to ascend, without duplicates.
+    order: tuple[int, ...] | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [
+            Part(chunk, recipe)
+            for feed in self.feeds
+            for chunk in feed.chunks
+            for recipe in feed.recipes
+        ]
+
+    def with_recipes(self, change: Callable[[Recipe], Recipe]) -> "Entries":
+        feeds = (feed._replace(recipes=tuple(map(change, feed.recipes))) for feed in self.feeds)
+        return self._replace(feeds=tuple(feeds))
+
+    def remapped(
+        self, change: Callable[[Remap], Remap], shape: Shape, order: tuple[int, ...] | None
+    ) -> "Entries":
+        changed = self.with_recipes(lambda recipe: recipe._replace(remap=change(recipe.remap)))
+        return changed._replace(shape=shape, order=order)
+
+
+class HeldChunk(NamedTuple):
+    batch: Batch
+
+    @property
+    def length(self) -> int:
+        return self.batch.length
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        return self.batch.pick(which)
+
+
+def spans(length: int, step: int) -> Iterator[range]:
+    return (range(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def held_entries(batch: Batch, shape: Shape, job: Job) -> Entries:
+    """The entries of arrays in memory, whose coordinates are known to be inside `shape`."""
+    pieces = spans(batch.length, job.chunk_entries(len(shape)))
+    chunks = [HeldChunk(batch.pick(slice(piece.start, piece.stop))) for piece in pieces]
+    return Entries(shape, batch.dtype, (Feed(chunks, (Recipe(Remap(len(shape))),)),))
+
+
+def length_of(item: Chunk | Part) -> int:
+    return item.length
+
+
+def count_entries(entries: Entries, job: Job) -> int:
+    filtered = [part for part in entries.parts if part.recipe.filters]
+    exact = sum(part.length for part in entries.parts if not part.recipe.filters)
+    return exact + sum(job.run("counting", _count_part, filtered, length_of))
+
+
+def _count_part(part: Part, scratch: Scratch) -> int:
+    return part.load(scratch).length
+
+
+def value_text(values: Array, dtype: ValueType) -> list[str]:
+    """A few values as they would be written, with complex ones as `1+2j`."""
+    if not dtype.itemsize:
+        return ["1"] * len(values)
+    text = kernels.print_list(np.ascontiguousarray(values), dtype, "spaced", Scratch())
+    words = text.tobytes().decode().split()
+    if dtype.kind != "c":
+        return words
+    pairs = zip(words[::2], words[1::2], strict=True)
+    return [f"{real}{'' if imaginary[0] == '-' else '+'}{imaginary}j" for real, imaginary in pairs]
+
+
+def python_value(batch: Batch, entry: int) -> int | float | complex:
+    value = public_values(batch.values, batch.dtype, batch.length)[entry]
+    kind = batch.dtype.kind
+    return complex(value) if kind == "c" else float(value) if kind == "f" else int(value)
+
+
+def _cast_error(
+    fault: kernels.KernelFault, batch: Batch, dtype: ValueType, symmetry: str | None
+) -> DataError:
+    value = python_value(batch, fault.index)
+    where = format_coordinates(batch.coordinates(fault.index))
+    problem = {
+        "NOT_WHOLE": f"is not an integer, which {dtype} needs",
+        "NOT_REAL": f"has an imaginary part, which {dtype} would lose",
+    }.get(fault.status, f"does not fit {dtype}")
+    subject = f"the {symmetry} mirror of {value}" if symmetry else f"the value {value}"
+    hint = "choose a --dtype that holds it"
+    if dtype == "bool":
+        hint = "bool holds 0 and 1; --dtype pattern keeps only where the entries are"
+    return DataError(f"{subject} at {where} {problem}", hint=hint)

@@ -1,0 +1,163 @@
+"""Reading a source from a file of any format, and writing a result to one."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from sparsel.conversion import Source, Target, convert
+from sparsel.errors import DataError, UsageError, choose
+from sparsel.formats import registry
+from sparsel.formats.base import Header, Reading, Scanned, Writing
+from sparsel.inputs import open_input
+from sparsel.job import Job
+from sparsel.layout import Layout
+from sparsel.outputs import Output, is_stream, open_output
+from sparsel.shapes import check_shape
+from sparsel.units import format_shape
+
+StrPath = str | os.PathLike[str]
+
+_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
+# The formats that are read, and written, in pieces: on a cluster, or within any memory budget.
+_PIECEWISE = (*registry.TEXT_ENTRY_MODULES, "spl", "raw")
+
+
+def reading_options(
+    format: str | None = None, index_base: int | None = None, shape: Any = None
+) -> Reading:
+    if index_base not in (None, 0, 1):
+        raise UsageError(f"the index base is 0 or 1, not {index_base}")
+    return Reading(
+        format and registry.named(format).name,
+        index_base,
+        None if shape is None else check_shape(shape),
+    )
+
+
+@contextmanager
+def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
+    with open_input(path) as file:
+        format_ = registry.for_input(file, options.format)
+        _check_for_cluster(format_, job)
+        if (
+            options.index_base is not None
+            and format_.module_name not in registry.TEXT_ENTRY_MODULES
+        ):
+            job.warn(
+                f"{file.name}: the {format_.name} format fixes its own index base, so --index-base is ignored"
+            )
+        header, load = format_.module.scan(file, options, job)
+        if options.shape is not None and header.shape != options.shape:
+            has = (
+                f"rank {header.rank}"
+                if header.shape is None
+                else f"the shape {format_shape(header.shape)}"
+            )
+            raise DataError(
+                f"the file has {has}, but --input-shape is {format_shape(options.shape)}",
+                hint="leave the option out, or reshape the result",
+            )
+
+        def labelled() -> Source:
+            source: Source = load()
+            return source._replace(comments=header.comments, format=header.format)
+
+        yield Scanned(header._replace(compression=file.compression), labelled)
+
+
+def read_header(path: StrPath, *, format: str | None = None, shape: Any = None) -> Header:
+    """Return what a file says about itself, without reading its entries."""
+    with Job() as job, scanned(os.fspath(path), reading_options(format, None, shape), job) as found:
+        return found.header
+
+
+def read_source(path: str, options: Reading, job: Job) -> Source:
+    with scanned(path, options, job) as found:
+        return found.load()
+
+
+def _check_for_cluster(format_: registry.Format, job: Job) -> None:
+    if job.cluster and format_.module_name not in _PIECEWISE:
+        raise UsageError(
+            f"the {format_.name} format is held whole in memory, so it cannot be used with --scheduler",
+            hint="mtx, tns, spl and raw can",
+        )
+
+
+class Destination(NamedTuple):
+    """Where and how a result is to be written."""
+
+    path: str
+    format: registry.Format | None  # None, for a pipe or device, is the input's.
+    is_named: bool
+    symmetry: str
+
+    @classmethod
+    def checked(
+        cls, path: StrPath, format: str | None = None, symmetry: str = "general"
+    ) -> "Destination":
+        path, symmetry = os.fspath(path), choose("symmetry", symmetry, _SYMMETRIES)
+        found = registry.for_output(path, format)
+        if found is None and not is_stream(path):
+            raise registry.unknown_output(path)
+        if symmetry != "general" and (found is None or found.module_name != "mtx"):
+            raise UsageError(
+                "only Matrix Market is written with --symmetry",
+                hint="write a .mtx file, or pass --to mtx",
+            )
+        return cls(path, found, format is not None, symmetry)
+
+    @property
+    def shared_folder(self) -> str:
+        """The folder that a cluster's workers must be able to write to."""
+        return os.getcwd() if is_stream(self.path) else os.path.dirname(os.path.realpath(self.path))
+
+    def open(self, job: Job) -> Output:
+        if self.format:
+            _check_for_cluster(self.format, job)
+        return open_output(
+            self.path, job, is_folder=self.format is not None and self.format.name == "raw"
+        )
+
+    def draft(
+        self, source: Source, target: Target, output: Output, job: Job, release: bool = True
+    ) -> Layout:
+        """Convert and write. The target file stays as it was until the output is committed."""
+        format_ = self._format_for(source)
+        if target.encoding is None and hasattr(format_.module, "default_encoding"):
+            target = target._replace(encoding=format_.module.default_encoding(source))
+        result = convert(source, target, job, release)
+        with output.blamed():
+            format_.module.write(
+                result, output, Writing(format_.name, source.comments, self.symmetry), job
+            )
+            output.finish()
+        return result.layout
+
+    def _format_for(self, source: Source) -> registry.Format:
+        origin = registry.FORMATS.get(source.format or "")
+        if origin and not (origin.writes and origin.module_name in registry.TEXT_ENTRY_MODULES):
+            origin = None
+        if self.format is None:
+            if origin is None:
+                raise registry.unknown_output(self.path)
+            return registry.FORMATS["mtx"] if origin.module_name == "mtx" else origin
+        keeps_dialect = (
+            not self.is_named and origin and self.format.name == origin.module_name == "tns"
+        )
+        return origin if keeps_dialect and origin else self.format
+
+
+def write(
+    open_source: Callable[[Job], Source],
+    destination: Destination,
+    target: Target,
+    distributable: bool,
+) -> Layout:
+    with Job(destination.shared_folder if distributable else None) as job:
+        output = destination.open(job)  # First, so that a bad target costs no reading.
+        layout = destination.draft(open_source(job), target, output, job)
+        with output.blamed():
+            output.commit()
+        return layout

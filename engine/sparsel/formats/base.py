@@ -1,0 +1,57 @@
+"""The interface of a format's module.
+
+    def scan(file: Input, options: Reading, job: Job) -> Scanned     reads no entries
+    def write(result: Result, output: Output, options: Writing, job: Job) -> None
+
+A module may also define `default_encoding(source) -> str | None`, for when the user names none.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sparsel.conversion import Source
+from sparsel.dtypes import ValueType
+from sparsel.encoding import Encoding
+from sparsel.errors import DataError
+from sparsel.shapes import Shape
+
+MOST_PROBLEMS = 20
+
+
+class Header(NamedTuple):
+    """What a file says about itself. What it leaves to its entries is None."""
+
+    format: str
+    rank: int
+    shape: Shape | None
+    entries: int | None  # As listed: before mirroring, with duplicates and fill.
+    dtype: ValueType
+    symmetry: str = "general"
+    encoding: Encoding | None = None
+    comments: tuple[str, ...] = ()
+    compression: str | None = None
+
+
+class Scanned(NamedTuple):
+    header: Header
+    load: Callable[
+        [], Source
+    ]  # Reads the entries. It is called at most once, while the file is open.
+
+
+class Reading(NamedTuple):
+    format: str | None = None  # As the user named it.
+    index_base: int | None = None
+    shape: Shape | None = None
+    dtype: ValueType | None = None  # Text is parsed straight to it; others are cast afterwards.
+    problems: list[DataError] | None = None  # If set, bad lines are listed here and skipped.
+
+
+class Writing(NamedTuple):
+    format: str
+    comments: tuple[str, ...] = ()
+    symmetry: str = "general"
+
+
+def cannot_hold(format_name: str, what: str, alternatives: str) -> DataError:
+    return DataError(f"the {format_name} format cannot hold {what}", hint=f"{alternatives} can")

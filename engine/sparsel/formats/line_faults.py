@@ -1,0 +1,126 @@
+"""Words for what the C parser found wrong with a line."""
+
+import re
+from typing import NamedTuple
+
+from sparsel.errors import DataError, quote
+from sparsel.formats.header_lines import Line, long_line_error
+from sparsel.kernels import LineFormat
+from sparsel.limits import MAX_SIZE
+from sparsel.units import counted
+
+
+class LineFault(NamedTuple):
+    line: int  # Counted from 0, within its chunk.
+    status: str
+    field: int = 0
+    start: int = 0  # Of the field, in bytes.
+    data: bytes = b""
+
+
+def describe(fault: LineFault, number: int, layout: LineFormat) -> DataError:
+    if fault.status == "LINE_TOO_LONG":
+        return long_line_error(number)
+    text = fault.data.decode(errors="surrogateescape").rstrip("\r\n")
+    column = len(fault.data[: fault.start].decode(errors="surrogateescape"))
+    token = re.split(layout.separator or r"[ \t]", text[column:], maxsplit=1)[0].strip(" \t")
+    message, hint = _explain(fault, Line(number, 0, text), token, layout)
+    if not fault.data.endswith(b"\n") and fault.status in ("MISSING_FIELD", "BAD_NUMBER"):
+        hint = (
+            hint
+            if "," in token
+            else "the file ends in the middle of this line, so it may be truncated"
+        )
+    return DataError(message, hint=hint, line=number, column=column + 1, text=text)
+
+
+def _explain(
+    fault: LineFault, line: Line, token: str, layout: LineFormat
+) -> tuple[str, str | None]:
+    status, dtype = fault.status, layout.dtype
+    if status in ("MISSING_FIELD", "EXTRA_FIELD"):
+        return _wrong_count(fault, line, layout)
+    if status == "BAD_INDEX":
+        return f"the index {quote(token)} is not a whole number", _spelling_hint(token, line)
+    if status == "INDEX_BELOW_BASE":
+        hint = (
+            None
+            if token.startswith("-")
+            else "if the file is zero-based (0-based), pass --index-base 0"
+        )
+        return f"index {token} in dimension {fault.field}, but indices start at {layout.base}", hint
+    if status == "INDEX_TOO_LARGE":
+        size = layout.sizes[fault.field]
+        if size == MAX_SIZE:
+            return (
+                f"index {quote(token)} is above the limit of 2^63 for the size of a dimension",
+                None,
+            )
+        hint = (
+            "if the file counts from 1, pass --index-base 1"
+            if layout.base == 0 and token == str(size)
+            else None
+        )
+        return (
+            f"index {token[:60]} is out of range: dimension {fault.field} has size {size}",
+            hint or "check the declared shape",
+        )
+    if status == "NOT_WHOLE":
+        cause = (
+            "the header declares integers; if it is wrong, correct it"
+            if layout.whole
+            else "use a float --dtype"
+        )
+        return f"the value {quote(token)} is not an integer", cause
+    if status == "NOT_REAL":
+        return (
+            f"the imaginary part {quote(token)} would be lost in {dtype}",
+            "use --dtype c128 or c64",
+        )
+    if status == "OVERFLOW":
+        wider = (
+            "u64 or f64"
+            if dtype == "i64"
+            else "pattern"
+            if dtype == "bool"
+            else "with a wider type"
+        )
+        return f"the value {quote(token)} does not fit {dtype}", None if dtype in (
+            "f64",
+            "c128",
+        ) else f"pass --dtype {wider}"
+    return f"the value {quote(token)} is not a number", _spelling_hint(token, line)
+
+
+def _wrong_count(fault: LineFault, line: Line, layout: LineFormat) -> tuple[str, str | None]:
+    rank, values = len(layout.sizes), layout.value_fields - layout.parenthesised
+    found = fault.field
+    if fault.status == "EXTRA_FIELD":
+        found = max(found + 1, len(line.text.split(layout.separator or None)))
+    wanted = f"{rank} {'index' if rank == 1 else 'indices'} and {('no value', 'a value', 'two parts of a value')[values]}"
+    hint = _spelling_hint(line.text, line)
+    if line.separator != layout.separator and len(line.fields) > 1:
+        names = {"": "blanks", ",": "commas", ";": "semicolons"}
+        hint = f"the first entry is separated by {names[layout.separator]}, this one by {names[line.separator]}; use one separator per file"
+    elif layout.separator == "," and found == rank + values + 1:
+        hint = "a decimal comma would split the value in two; write it with a point"
+    return f"{counted(rank + values, 'field')} expected ({wanted}) but {found} found", hint
+
+
+def _spelling_hint(token: str, line: Line) -> str | None:
+    if re.fullmatch(r"[-+]?\d{1,3}(,\d{3}){2,}(\.\d*)?|[-+]?\d{1,3}(,\d{3})+\.\d*", token):
+        return "remove the thousands separators"
+    if re.fullmatch(r"[-+]?[\d.]*,\d+([eEdD][-+]?\d+)?", token):
+        return "that looks like a decimal comma, or a thousands separator; write numbers with a decimal point only"
+    if "\r" in line.text:
+        return r"the line holds a bare carriage return; convert the line endings with tr '\r' '\n'"
+    if "\0" in line.text:
+        return "the line holds NUL bytes, so the file may be binary, damaged or truncated"
+    if '"' in token:
+        return "save the file without quotes around its numbers"
+    if not token.isascii():
+        stray = next(character for character in token if not character.isascii())
+        return f"it holds the character U+{ord(stray):04X}; write numbers in plain ASCII"
+    if re.match(r"\s*[A-Za-z]", line.text) and not re.match(r"(?i)\s*(inf|nan)", line.text):
+        return "if this is a title row, delete it or start it with #"
+    return None

@@ -1,0 +1,47 @@
+"""Whole arrays as lists of numbers, printed in parallel."""
+
+from functools import partial
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array, ValueType, value_type
+from sparsel.entries import spans
+from sparsel.job import Job
+from sparsel.outputs import Output
+from sparsel.storage import Storage
+
+
+def write_list(
+    items: Array,
+    style: str,
+    output: Output,
+    job: Job,
+    owner: Storage | None = None,
+    dtype: ValueType | None = None,
+) -> None:
+    """Write items, or the rows of a table of them, with the style's separator between them.
+
+    `owner` is the storage that they belong to, whose mapped pages are then let go as they pass.
+    """
+    task = partial(_print_span, items, dtype or value_type(items.dtype), style, owner)
+    output.write_each(task, list(spans(len(items), job.chunk_entries(1))), len)
+
+
+def write_values(storage: Storage, style: str, output: Output, job: Job) -> None:
+    layout = storage.layout
+    if layout.dtype.itemsize:
+        write_list(storage.values, style, output, job, storage, layout.dtype)
+    else:
+        write_list(np.broadcast_to(np.uint8(1), (layout.entries,)), style, output, job)
+
+
+def _print_span(
+    items: Array, dtype: ValueType, style: str, owner: Storage | None, span: range, scratch: Scratch
+) -> Array:
+    if owner:
+        owner.unload()
+    flat = np.ascontiguousarray(items[span.start : span.stop]).reshape(-1)
+    text = kernels.print_list(flat, dtype, style, scratch)
+    return text[: -1 if style == "spaced" else -2] if span.stop == len(items) else text

@@ -1,0 +1,130 @@
+"""Faults that only show between entries, traced back to their lines."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.batch import Batch
+from sparsel.buffers import Scratch
+from sparsel.dtypes import U64, Array
+from sparsel.encoding import Encoding
+from sparsel.entries import EVERY, Entries, Feed, Recipe, length_of
+from sparsel.errors import DataError
+from sparsel.formats.base import MOST_PROBLEMS
+from sparsel.job import Job
+from sparsel.remap import Remap
+from sparsel.shapes import Shape
+from sparsel.sorting import Piece, sort
+from sparsel.staging import Staged
+
+
+class Numbered(NamedTuple):
+    """A parsed chunk. Loaded, its values are its line numbers."""
+
+    entries: Staged
+    first_line: int
+    line_of: Staged | None
+    folded: bool = False  # Move the upper triangle onto the lower, and mark its lines' top bit.
+
+    @property
+    def length(self) -> int:
+        return self.entries.length
+
+    def lines(self, scratch: Scratch) -> Array:
+        within = self.line_of.load(scratch).columns[0] if self.line_of else np.arange(self.length)
+        return within.astype(np.uint64) + np.uint64(self.first_line)
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        columns, lines = self.entries.load(scratch).columns, self.lines(scratch)
+        if self.folded:
+            lines |= (columns[0] < columns[1]) * _UPPER
+            columns = [np.maximum(*columns), np.minimum(*columns)]
+        return Batch(self.length, columns, lines, U64).pick(which)
+
+
+_UPPER = np.uint64(2**63)
+
+
+def find_duplicates(
+    chunks: Sequence[Numbered], shape: Shape, path: str, job: Job, most: int
+) -> list[DataError]:
+    """Errors for the first lines that repeat the indices of an earlier one."""
+    return [
+        DataError(
+            f"duplicate entry: line {earlier} has the same indices",
+            hint="--duplicates sum, first, last, min or max merges them",
+            path=path,
+            line=later,
+        )
+        for later, earlier in _find_repeats(chunks, shape, job, most)
+    ]
+
+
+def check_triangles(
+    chunks: Sequence[Numbered], shape: Shape, symmetry: str, path: str, job: Job
+) -> list[DataError]:
+    """Errors for what one triangle of a matrix cannot hold."""
+    errors, below, above = [], 0, 0
+    for chunk, survey in zip(
+        chunks, job.run("verifying", partial(_survey, symmetry), chunks, length_of), strict=True
+    ):
+        below, above = below + survey[0], above + survey[1]
+        if survey[2] is not None:
+            needs = "zero" if symmetry == "skew-symmetric" else "real"
+            line = int(chunk.lines(Scratch())[survey[2]])
+            errors.append(
+                DataError(
+                    f"the diagonal of a {symmetry} matrix must be {needs}",
+                    hint="if the matrix is general, say so in the header",
+                    line=line,
+                )
+            )
+    if below and above:
+        folded = [chunk._replace(folded=True) for chunk in chunks]
+        errors += [
+            DataError(
+                f"a {symmetry} file gives both an entry and, on line {earlier}, its mirror",
+                hint="if it lists both triangles, change the header's symmetry to general",
+                line=later,
+            )
+            for later, earlier in _find_repeats(folded, shape, job, MOST_PROBLEMS)
+        ]
+    return sorted(errors, key=lambda error: error.line or 0)
+
+
+def _survey(symmetry: str, chunk: Numbered, scratch: Scratch) -> tuple[int, int, int | None]:
+    return kernels.survey_triangles(chunk.entries.load(scratch), symmetry)
+
+
+def _find_repeats(
+    chunks: Sequence[Numbered], shape: Shape, job: Job, most: int
+) -> list[tuple[int, int]]:
+    """The first lines whose indices the line of an earlier entry has, each with that line.
+
+    In folded chunks, only entries from opposite triangles count.
+    """
+    entries = Entries(shape, U64, (Feed(chunks, (Recipe(Remap(len(shape))),)),))
+    pieces = sort(entries, Encoding.parse("coo", len(shape)), job, "keep").pieces
+    task = partial(_repeats_in, chunks[0].folded, most)
+    # With each piece goes the one before it, since the copies of one key may span several.
+    found = job.map(task, list(zip([None, *pieces], pieces, strict=False)))
+    return sorted(pair for pairs in found for pair in pairs)[:most]
+
+
+def _repeats_in(
+    folded: bool, most: int, pair: tuple[Piece | None, Piece], scratch: Scratch
+) -> list[tuple[int, int]]:
+    before, piece = pair
+    records = piece.records.load(scratch)
+    if before and before.last == piece.first:
+        records = np.concatenate([before.records.load(scratch)[-1:], records])
+    keys, lines = records[:, :-1], records[:, -1]
+    repeats = (keys[1:] == keys[:-1]).all(axis=1)
+    if folded:
+        repeats &= (lines[1:] ^ lines[:-1]) >= _UPPER
+    later, earlier = lines[1:][repeats] & ~_UPPER, lines[:-1][repeats] & ~_UPPER
+    first = np.argsort(later)[:most]
+    return list(zip(later[first].tolist(), earlier[first].tolist(), strict=True))

@@ -1,0 +1,150 @@
+"""Parses the body of a text file in parallel, into chunks that wait until the shape is known."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array
+from sparsel.entries import spans
+from sparsel.fileio import read_at
+from sparsel.formats.header_lines import HeaderLines
+from sparsel.formats.line_faults import LineFault
+from sparsel.inputs import open_input
+from sparsel.job import Job
+from sparsel.kernels import TEXT_PADDING, LineFormat
+from sparsel.limits import MAX_LINE_BYTES
+from sparsel.staging import Staged, stage
+from sparsel.store import Store
+
+_LOOKAHEAD = 4096  # Enough to reach the end of almost any line in the same read.
+_MOST_CHUNKS = 4096  # Past this, chunks grow instead, to keep the bookkeeping small.
+
+
+class ParsedChunk(NamedTuple):
+    entries: Staged
+    largest: tuple[int, ...]
+    lines: int
+    line_of: Staged | None  # Each entry's line, if other lines come between them.
+    rounded: int
+    faults: list[LineFault]
+    text_bytes: int
+
+
+class Parser(NamedTuple):
+    layout: LineFormat
+    most_faults: int
+    store: Store
+    shelf: str
+
+    def parse(self, text: Array, length: int, scratch: Scratch) -> ParsedChunk:
+        """`text` has room after `length` for a newline and the padding."""
+        closed = length
+        if length and text[length - 1] != ord("\n"):
+            text[length], closed = ord("\n"), length + 1
+        text[closed : closed + TEXT_PADDING] = 0
+        parsed = kernels.parse_entries(text, closed, self.layout, self.most_faults, scratch)
+        faults = []
+        for line, fault in parsed.faults:
+            end = min(fault.index + kernels.find_newline(text[fault.index : closed]) + 1, length)
+            faults.append(
+                LineFault(
+                    line,
+                    fault.status,
+                    fault.part,
+                    fault.offset - fault.index,
+                    text[fault.index : end].tobytes(),
+                )
+            )
+
+        batch, line_of = parsed.batch, None
+        largest = tuple(int(column.max(initial=0)) for column in batch.columns)
+        if parsed.lines != batch.length:
+            numbers = batch._replace(columns=[parsed.line_of], values=batch.values[:0])
+            line_of = stage(numbers, (parsed.lines,), self.store, self.shelf, scratch)
+        staged = stage(batch, largest, self.store, self.shelf, scratch)
+        return ParsedChunk(staged, largest, parsed.lines, line_of, parsed.rounded, faults, length)
+
+
+def parse_chunks(
+    lines: HeaderLines, offset: int, parser: Parser, job: Job
+) -> Iterator[ParsedChunk]:
+    """Parse from a byte offset that `lines` has reached to the end of the file."""
+    file = lines.file
+    # A chunk's columns can take four times its text, and a few chunks wait their turn.
+    most = max(job.work_bytes // 16, 1)
+    step = min(job.tuning.text_bytes, most)
+    if file.path and file.size is not None:
+        step = min(max(step, file.size // _MOST_CHUNKS), most)
+        ranges = [
+            range(offset + span.start, offset + span.stop)
+            for span in spans(file.size - offset, step)
+        ]
+        return job.map(partial(_parse_range, parser, file.path, offset), ranges)
+    if job.cluster:
+        what = f"a single {file.compression} stream" if file.compression else "a pipe"
+        job.warn(f"{file.name}: {what} cannot be split, so one reader parses it")
+        if file.path:
+            return iter(
+                next(job.map(partial(_parse_whole_stream, parser, offset, most), [file.path]))
+            )
+    blocks = _blocks(file.stream, bytes(lines.consumed[offset:]), step)
+    return job.map_here(partial(_parse_block, parser), blocks)
+
+
+def _parse_range(
+    parser: Parser, path: str, body: int, within: range, scratch: Scratch
+) -> ParsedChunk:
+    """Parse the lines that start within a range of bytes."""
+    begin = within.start - (within.start > body)  # The byte before says whether a line starts here.
+    own = within.stop - begin
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        for lookahead in (_LOOKAHEAD, MAX_LINE_BYTES + 1):
+            text = scratch.take(own + lookahead + 1 + TEXT_PADDING, np.uint8)
+            length = read_at(descriptor, begin, text[: own + lookahead])
+            newline = kernels.find_newline(text[own - 1 : length])
+            if newline >= 0 or length < own + lookahead:
+                break
+    finally:
+        os.close(descriptor)
+    end = own + newline if newline >= 0 else length
+    start = 0 if within.start == body else kernels.find_newline(text[:end]) + 1 or end
+    return parser.parse(text[start:], end - start, scratch)
+
+
+def _blocks(stream: IO[bytes], carried: bytes, step: int) -> Iterator[tuple[Array, int]]:
+    """Whole lines from a stream. Reading it overlaps with parsing the blocks before."""
+    while True:
+        size = len(carried) + max(step, len(carried))
+        text = np.empty(size + 1 + TEXT_PADDING, np.uint8)
+        text[: len(carried)] = np.frombuffer(carried, np.uint8)
+        length = len(carried) + stream.readinto(text[len(carried) : size].data)  # type: ignore[attr-defined]
+        end = kernels.find_newline(text[:length], last=True) + 1
+        if length < size or length - end > MAX_LINE_BYTES:  # The end, or a line to refuse.
+            yield text, length
+            return
+        carried = text[end:length].tobytes()
+        yield text, end
+
+
+def _parse_block(parser: Parser, block: tuple[Array, int], scratch: Scratch) -> ParsedChunk:
+    return parser.parse(*block, scratch)
+
+
+def _parse_whole_stream(
+    parser: Parser, offset: int, step: int, path: str, scratch: Scratch
+) -> list[ParsedChunk]:
+    chunks: list[ParsedChunk] = []
+    with open_input(path) as file:
+        file.stream.read(offset)
+        for block in _blocks(file.stream, b"", min(step, 2**23)):
+            scratch.reset()
+            chunks.append(parser.parse(*block, scratch))
+            if len(chunks[-1].faults) >= parser.most_faults:
+                break
+    return chunks

@@ -1,0 +1,115 @@
+"""FROSTT's .tns in every dialect, and the Tensor Toolbox files that look like it."""
+
+import re
+from functools import partial
+from math import prod
+
+from sparsel import transforms
+from sparsel.buffers import Scratch
+from sparsel.conversion import Source
+from sparsel.dtypes import C128, F64, PATTERN, TYPES
+from sparsel.entries import count_entries, python_value
+from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.header_lines import HeaderLines, Line, comment_text
+from sparsel.formats.listing import Body, Listing, read_dense, read_listing, sparse_source
+from sparsel.formats.text_writing import comment_lines, least_shape, spaced, write_lines
+from sparsel.formats.tns_headers import MLIR_MARKER, is_marker, read_dialect, unknown_rank
+from sparsel.inputs import Input
+from sparsel.job import Job
+from sparsel.outputs import Output
+from sparsel.result import Result
+from sparsel.units import format_shape
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    lines = HeaderLines(file)
+    dialect = read_dialect(lines, options.format)
+    first = lines.get(dialect.lines)
+    comments = tuple(comment_text(line) for line in lines.comments_before(0) if not is_marker(line))
+    body = Body(lines, dialect.lines, dialect.base, count_line=dialect.count_line)
+    shape = options.shape if dialect.shape is None else dialect.shape
+    if dialect.name == "ttb-dense":
+        assert shape is not None
+        header = Header(dialect.name, len(shape), shape, prod(shape), F64, comments=comments)
+        return Scanned(header, partial(read_dense, body, header, dialect.order, options, job))
+
+    if first and re.search(r"\([^\s,]+,[^\s,]+\)\s*$", first.text):  # MLIR's complex values.
+        body = body._replace(value_fields=2, parenthesised=True)
+    if shape is None:
+        rank = _rank_of(first, body, options)
+    else:
+        rank = len(shape)
+        if (
+            first
+            and dialect.name == "tns"
+            and not body.parenthesised
+            and len(first.fields) - rank in (0, 2)
+        ):
+            body = body._replace(value_fields=len(first.fields) - rank)  # The user gave the rank.
+    header = Header(
+        dialect.name,
+        rank,
+        shape,
+        dialect.entries,
+        (PATTERN, F64, C128)[body.value_fields],
+        comments=comments,
+    )
+    return Scanned(header, partial(_load, body, header, options, job))
+
+
+def _rank_of(first: Line | None, body: Body, options: Reading) -> int:
+    if first is None:
+        raise unknown_rank()
+    rank = len(first.text.split() if body.parenthesised else first.fields) - 1
+    first.check_rank(rank)
+    if rank == 1 and first.is_integers and options.format is None and body.lines.file.path is None:
+        raise first.error(
+            "two columns may be a vector or an edge list", "pass --from tns or --from edges"
+        )
+    return rank
+
+
+def _load(body: Body, header: Header, options: Reading, job: Job) -> Source:
+    listing = read_listing(body, header, header.shape, options, job)
+    if header.shape is None and options.format is None and _starts_like_comet(listing):
+        job.warn(
+            f"{body.lines.file.name}: the first entry looks like a header of sizes and a count; if it is, pass --from tns-comet"
+        )
+    shape = listing.least_shape if header.shape is None else header.shape
+    return sparse_source(listing, shape, body, header, options, job)
+
+
+def _starts_like_comet(listing: Listing) -> bool:
+    if listing.length < 2:
+        return False
+    batch = listing.chunks[0].entries.load(Scratch())
+    return batch.coordinates(0) == listing.largest and python_value(batch, 0) == listing.length - 1
+
+
+def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+    entries = result.entries(job)
+    name, shape = options.format, entries.shape
+    if entries.dtype.kind == "c":
+        raise cannot_hold(name, "complex values", "mtx, spl, json and npz")
+    if not shape and name in ("tns-parti", "tns-comet"):
+        raise cannot_hold(name, "a scalar", "tns, mtx and spl")
+    if entries.dtype is PATTERN:
+        entries = transforms.cast(entries, TYPES["u8"])
+    if name == "tns":
+        # Some readers of plain files know no comments, so they get none.
+        if least_shape(entries, job) != shape:
+            job.warn(
+                f"{output.name}: plain FROSTT has no header, so the shape {format_shape(shape)} "
+                "cannot be read back from it; --to tns-mlir keeps it"
+            )
+    elif name == "tns-parti":
+        output.write(f"{len(shape)}\n{spaced(shape)}\n")
+    else:
+        rank, sizes, count = len(shape), spaced(shape), count_entries(entries, job)
+        headers = {
+            "tns-mlir": f"# {MLIR_MARKER}\n{comment_lines(options.comments, '#')}{rank} {count}\n{sizes}\n",
+            "tns-comet": f"{sizes} {count}\n",
+            "sptensor": f"sptensor\n{rank}\n{sizes}\n{count}\n",
+        }
+        output.write(headers[name])
+    write_lines(entries, 1, output, job)

@@ -1,0 +1,120 @@
+"""An input file or pipe, decompressed if need be."""
+
+import io
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Literal
+
+from sparsel.errors import DataError, SparselError, from_os_error
+from sparsel.job import Job
+from sparsel.store import new_shelf
+
+Compression = Literal["gz", "bz2", "xz", "zst"]
+COMPRESSIONS: dict[Compression, bytes] = {
+    "gz": b"\x1f\x8b",
+    "bz2": b"BZh",
+    "xz": b"\xfd7zXZ\0",
+    "zst": b"\x28\xb5\x2f\xfd",
+}
+_HEAD_BYTES = 4096
+
+
+def split_compression(name: str) -> tuple[str, Compression | None]:
+    """Return a file's name without any suffix of compression, and that compression."""
+    stem, suffix = os.path.splitext(name)
+    return next(
+        ((stem, known) for known in COMPRESSIONS if suffix.lower() == f".{known}"), (name, None)
+    )
+
+
+class _Rewound(io.RawIOBase):
+    """A stream whose first bytes have been looked at. Pipes cannot seek, nor peek that far."""
+
+    def __init__(self, stream: Any, compression: str | None = None) -> None:
+        self._stream, self._compression = stream, compression
+        with self._blaming_compression():
+            self.head: bytes = stream.read(_HEAD_BYTES)
+        self._unread = self.head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._unread:
+            count = min(len(buffer), len(self._unread))
+            buffer[:count], self._unread = self._unread[:count], self._unread[count:]
+            return count
+        with self._blaming_compression():
+            return int(self._stream.readinto(buffer))
+
+    @contextmanager
+    def _blaming_compression(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each codec has exceptions of its own.
+            if not self._compression or isinstance(error, MemoryError):
+                raise
+            state = "truncated" if isinstance(error, EOFError) else f"corrupt ({error})"
+            raise DataError(
+                f"the {self._compression} stream is {state}", hint="download or copy the file again"
+            ) from None
+
+
+class Input:
+    """`stream` gives the decompressed bytes, of which `head` are the first.
+
+    `path` is set if the input can be opened again, and `size` if it is also not compressed.
+    """
+
+    def __init__(self, name: str, files: ExitStack) -> None:
+        self.name = "<stdin>" if name == "-" else name
+        self.path: str | None = None
+        self.size: int | None = None
+        self.compression: Compression | None = None
+        self.is_folder = name != "-" and os.path.isdir(name)
+        self.file: Any = io.BytesIO()
+        if not self.is_folder:
+            self.file = sys.stdin.buffer if name == "-" else files.enter_context(open(name, "rb"))  # noqa: SIM115
+        if self.is_folder or (name != "-" and stat.S_ISREG(os.fstat(self.file.fileno()).st_mode)):
+            self.path = os.path.abspath(name)
+
+        raw = _Rewound(self.file)
+        self.compression = next(
+            (known for known, mark in COMPRESSIONS.items() if raw.head.startswith(mark)), None
+        )
+        if self.compression:
+            from xopen import xopen
+
+            decompressed = xopen(io.BufferedReader(raw), "rb", threads=0, format=self.compression)
+            raw = _Rewound(files.enter_context(decompressed), self.compression)
+        elif self.path:
+            self.size = os.path.getsize(self.path)
+        self.head = raw.head
+        self.stream = io.BufferedReader(raw)
+
+    def local_file(self, job: Job) -> str:
+        """The path of the decompressed bytes, for formats that seek. A pipe is copied to disk."""
+        if self.path and not self.compression:
+            return self.path
+        path = os.path.join(job.store.folder(), new_shelf())
+        with open(path, "wb") as copy:
+            shutil.copyfileobj(self.stream, copy)
+        return path
+
+
+@contextmanager
+def open_input(name: str) -> Iterator[Input]:
+    """Open a path, or `-`. Any error inside that names no file is blamed on this one."""
+    shown = "<stdin>" if name == "-" else name
+    try:
+        with ExitStack() as files:
+            yield Input(name, files)
+    except OSError as error:
+        raise from_os_error(error, "read", shown) from None
+    except SparselError as error:
+        error.path = error.path or shown
+        raise

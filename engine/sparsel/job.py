@@ -1,0 +1,171 @@
+"""One piece of work: its threads or cluster, its memory budget, and its temporary files."""
+
+import os
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain, islice
+from types import TracebackType
+from typing import TYPE_CHECKING, TypeVar
+
+from sparsel import machine
+from sparsel.buffers import Scratch
+from sparsel.errors import ResourceError, SparselWarning, from_os_error
+from sparsel.settings import Progress, current_settings
+from sparsel.store import Store
+from sparsel.units import format_bytes
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    from sparsel.cluster import Cluster
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_LEAST_WORK_BYTES = 4 * 2**20  # Per thread. Below this, the fixed overhead covers it.
+_MOST_WORK_BYTES = 2**30
+
+
+class Job:
+    """Runs tasks, each a function of one item and a `Scratch`, and cleans up after them.
+
+    Half of the budget holds waiting entries; the threads share the other half as working memory.
+    `shared_folder` lets a job go to a cluster, if one is set, and says where its output will be.
+    """
+
+    def __init__(self, shared_folder: str | None = None) -> None:
+        self.settings = settings = current_settings()
+        self.tuning = settings.tuning
+        self._exits = ExitStack()
+        self._pool: ThreadPoolExecutor | None = None
+        self._local = threading.local()
+        self.cluster: Cluster | None = None
+        if settings.tmp_dir is not None and not os.path.isdir(settings.tmp_dir):
+            raise ResourceError("the folder for spill files does not exist", path=settings.tmp_dir)
+
+        self.memory = settings.memory or machine.available_memory() * 3 // 4
+        most_threads = max(self.memory // (2 * _LEAST_WORK_BYTES), 2)
+        self.threads = min(settings.threads or machine.core_count(), most_threads)
+        share = self.memory // (2 * self.threads)
+        if settings.scheduler and shared_folder is not None:
+            from sparsel.cluster import connect
+
+            self.store = Store(0, settings.tmp_dir or shared_folder)
+            self._exits.callback(self.store.close)
+            self.cluster = self._exits.enter_context(connect(settings.scheduler, self.threads))
+            share = self.cluster.work_bytes(settings.memory)
+        else:
+            self.store = Store(self.memory // 2, settings.tmp_dir)
+            self._exits.callback(self.store.close)
+        self.work_bytes = min(max(share, _LEAST_WORK_BYTES), _MOST_WORK_BYTES)
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._exits.close()
+        if isinstance(error, MemoryError):
+            raise ResourceError(
+                f"out of memory: {error}".removesuffix(": "),
+                hint="pass --memory with what is free, so that the job spills to disk",
+            ) from None
+        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+            raise from_os_error(error, "use the file", error.filename) from None
+
+    def enter(self, cleanup: Callable[[], object]) -> None:
+        """Run `cleanup` when the job ends."""
+        self._exits.callback(cleanup)
+
+    def chunk_entries(self, columns: int) -> int:
+        """How many entries to walk at a time: as columns, remapped, and as text, they must fit."""
+        return max(min(self.tuning.chunk_entries, self.work_bytes // (64 * (columns + 3))), 1)
+
+    def require(self, size: int, what: str) -> None:
+        """Refuse, before it starts, work that must be held in memory and does not fit."""
+        room = self.settings.memory or machine.available_memory()
+        if size > max(room, _LEAST_WORK_BYTES):
+            limit = "the budget is" if self.settings.memory else "there is only"
+            raise ResourceError(
+                f"{what} needs {format_bytes(size)} of memory at once, but {limit} {format_bytes(room)}",
+                hint="raise --memory, or use text, spl or raw files, which are read and written in pieces",
+            )
+
+    def warn(self, message: str) -> None:
+        if self.settings.on_warning:
+            self.settings.on_warning(SparselWarning(message))
+        else:
+            warnings.warn(SparselWarning(message), stacklevel=2)
+
+    def report(self, stage: str, done: int, total: int | None, unit: str = "entries") -> None:
+        if self.settings.on_progress:
+            self.settings.on_progress(Progress(stage, done, total, unit))
+
+    def run(
+        self,
+        stage: str,
+        task: Callable[[Item, Scratch], Answer],
+        items: Sequence[Item],
+        weight: Callable[[Item], int],
+        unit: str = "entries",
+    ) -> Iterator[Answer]:
+        """Like `map`, and reports progress by the weight of the items that are done."""
+        if not self.settings.on_progress:
+            yield from self.map(task, items)
+            return
+        weights = [weight(item) for item in items]
+        done, total = 0, sum(weights)
+        for amount, answer in zip(weights, self.map(task, items), strict=True):
+            done += amount
+            self.report(stage, done, total, unit)
+            yield answer
+
+    def map(
+        self, task: Callable[[Item, Scratch], Answer], items: Sequence[Item]
+    ) -> Iterator[Answer]:
+        """Run a task on each item, on the cluster if there is one, and yield the answers in order."""
+        return self.cluster.map(task, items) if self.cluster else self.map_here(task, items)
+
+    def map_here(
+        self, task: Callable[[Item, Scratch], Answer], items: Iterable[Item]
+    ) -> Iterator[Answer]:
+        """The same on this machine's threads. Only a few items are drawn ahead of their answers."""
+        items = iter(items)
+        first = list(islice(items, 2))
+        if self.threads == 1 or len(first) < 2:
+            for item in chain(first, items):
+                yield self._perform(task, item)
+            return
+        pending: deque[Future[Answer]] = deque()
+        try:
+            for item in chain(first, items):
+                pending.append(self._submit(task, item))
+                if len(pending) > 3 * self.threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def _submit(self, task: Callable[[Item, Scratch], Answer], item: Item) -> "Future[Answer]":
+        if self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.threads, "sparsel")
+            self._exits.callback(self._pool.shutdown, cancel_futures=True)
+        try:
+            return self._pool.submit(self._perform, task, item)
+        except RuntimeError as error:  # No room for the thread's stack.
+            raise MemoryError(error) from None
+
+    def _perform(self, task: Callable[[Item, Scratch], Answer], item: Item) -> Answer:
+        scratch = vars(self._local).get("scratch") or vars(self._local).setdefault(
+            "scratch", Scratch()
+        )
+        scratch.reset()
+        return task(item, scratch)

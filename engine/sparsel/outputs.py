@@ -1,0 +1,296 @@
+"""An output, written beside its target and renamed, so that a failure loses nothing."""
+
+import errno
+import io
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array
+from sparsel.entries import spans
+from sparsel.errors import ResourceError, from_os_error
+from sparsel.fileio import write_at
+from sparsel.inputs import Compression, split_compression
+from sparsel.job import Job
+from sparsel.result import ArrayTask, Result
+from sparsel.storage import Place
+from sparsel.store import Spilled, Store, load_block, new_shelf
+from sparsel.units import format_bytes
+
+Item = TypeVar("Item")
+
+# Compressed files are independent members of this many bytes each, so threads can share the work
+# and the bytes depend neither on their number nor on the memory budget.
+_MEMBER_BYTES = 2**20
+_LEVELS = {"gz": 2, "bz2": 9, "xz": 1, "zst": 3}
+
+
+def is_stream(name: str) -> bool:
+    """Whether the target must be written in place: standard output, a pipe or a device."""
+    if name in ("-", "/dev/stdout", "/dev/stderr") or name.startswith(
+        ("/dev/fd/", "/proc/self/fd/")
+    ):
+        return True
+    return os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))
+
+
+class Output:
+    """A writer either calls `write` and `write_each`, in order, or fills one `file` or `folder`."""
+
+    def __init__(self, name: str, job: Job, is_folder: bool = False) -> None:
+        self.name = "<stdout>" if name == "-" else name
+        self.compression = split_compression(name)[1]
+        self._job, self._target = job, name
+        self._stream: Any = None
+        self._draft: str | None = None
+        self._unpacked: str | None = None  # What the writer fills, if that cannot be the draft.
+        self._pending = bytearray()
+        self._length = 0
+        self._is_folder = is_folder
+
+    def open(self) -> None:
+        if is_stream(self._target):
+            if self._is_folder:
+                raise ResourceError(
+                    "this format is a folder, so it cannot go to a pipe or device", path=self.name
+                )
+            self._stream = sys.stdout.buffer if self._target == "-" else open(self._target, "ab")  # noqa: SIM115
+            return
+        if self._target.endswith(os.sep) and not self._is_folder:
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        self._target = os.path.realpath(self._target)  # Write through a link, not over it.
+        if os.path.exists(self._target):
+            if os.path.isdir(self._target) != self._is_folder:
+                code = errno.ENOTDIR if self._is_folder else errno.EISDIR
+                raise OSError(code, os.strerror(code))
+            if not os.access(self._target, os.W_OK):
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        self._draft = os.path.join(os.path.dirname(self._target), f".sparsel-{new_shelf()}.part")
+        if self._is_folder:
+            os.mkdir(self._draft)
+        else:
+            self._stream = open(self._draft, "xb")  # noqa: SIM115
+
+    @property
+    def replaces(self) -> str | None:
+        """What is at the target now, if anything."""
+        return self._target if self._draft and os.path.exists(self._target) else None
+
+    def folder(self) -> str:
+        assert self._draft is not None and self._is_folder
+        return self._draft
+
+    def file(self) -> str:
+        """The path of an empty file, for a format that seeks."""
+        if self._draft and not self.compression:
+            return self._draft
+        if self._unpacked is None:
+            self._unpacked = os.path.join(self._job.store.folder(), new_shelf())
+            open(self._unpacked, "xb").close()
+        return self._unpacked
+
+    def write(self, data: bytes | str) -> None:
+        data = data.encode(errors="surrogateescape") if isinstance(data, str) else data
+        if self._job.cluster:
+            write_at(self.file(), self._length, data)
+            self._length += len(data)
+        else:
+            self._emit([data])
+
+    def write_each(
+        self,
+        render: Callable[[Item, Scratch], Array],
+        items: Sequence[Item],
+        weight: Callable[[Item], int],
+    ) -> None:
+        """Append the bytes that `render` gives for each item, which it works out in parallel."""
+        if self._job.cluster:
+            self._length = _place_in_order(render, items, self.file(), self._length, self._job)
+        else:
+            self._emit(self._job.run("writing", partial(_rendered, render), items, weight))
+
+    def _emit(self, blocks: Iterable[Any]) -> None:
+        if self.compression:
+            blocks = self._job.map_here(partial(_compress, self.compression), self._members(blocks))
+        for block in blocks:
+            self._stream.write(block)
+
+    def _members(self, blocks: Iterable[Any]) -> Iterator[bytearray]:
+        for block in blocks:
+            self._pending += memoryview(block)
+            while len(self._pending) > _MEMBER_BYTES:
+                yield self._pending[:_MEMBER_BYTES]
+                del self._pending[:_MEMBER_BYTES]
+
+    def finish(self) -> None:
+        """Complete the draft, without replacing the target yet."""
+        if self._unpacked:
+            size = os.path.getsize(self._unpacked)
+            blocks = [
+                Spilled(self._unpacked, span.start, len(span))
+                for span in spans(size, _MEMBER_BYTES)
+            ]
+            if self._job.cluster and self._draft and self.compression:
+                _place_in_order(
+                    partial(_compress_spilled, self.compression), blocks, self._draft, 0, self._job
+                )
+                self.compression = None
+            else:
+                self._emit(load_block(block, Scratch()) for block in blocks)
+            os.unlink(self._unpacked)
+        if self.compression and not self._is_folder:
+            self._stream.write(_compress(self.compression, self._pending, Scratch()))
+        if self._stream:
+            self._stream.flush()
+            self._close()
+
+    def commit(self) -> None:
+        if self._draft is None:
+            return
+        if self.replaces:
+            shutil.copymode(self._target, self._draft)
+        if self._is_folder and self.replaces:
+            _replace_folder(self._draft, self._target)
+        else:
+            os.replace(self._draft, self._target)
+
+    def _close(self) -> None:
+        if self._target != "-" and self._stream:
+            self._stream.close()
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self._close()
+        if self._draft and self._is_folder:
+            shutil.rmtree(self._draft, ignore_errors=True)
+        elif self._draft:
+            with suppress(OSError):
+                os.unlink(self._draft)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise from_os_error(error, "write", self.name) from None
+
+
+def open_output(name: str, job: Job, is_folder: bool = False) -> Output:
+    """Start an output. Unless it is committed, it is discarded when the job ends."""
+    output = Output(name, job, is_folder)
+    job.enter(output.discard)
+    with output.blamed():
+        output.open()
+    return output
+
+
+def _replace_folder(draft: str, target: str) -> None:
+    """A folder cannot be renamed over a full one, so the old one steps aside first."""
+    old = f"{draft}.old"
+    try:
+        os.rename(target, old)
+        os.rename(draft, target)
+    finally:
+        if os.path.exists(target):
+            shutil.rmtree(old, ignore_errors=True)
+        else:
+            os.rename(old, target)
+
+
+def _rendered(render: Callable[[Item, Scratch], Array], item: Item, scratch: Scratch) -> Array:
+    return render(item, scratch).copy()  # The scratch goes on to the next task.
+
+
+def _compress(compression: Compression, data: Any, scratch: Scratch) -> Array:
+    from xopen import xopen
+
+    member = io.BytesIO()
+    with xopen(
+        member, "wb", compresslevel=_LEVELS[compression], threads=0, format=compression
+    ) as file:
+        file.write(memoryview(data))
+    return np.frombuffer(member.getvalue(), np.uint8)
+
+
+def _compress_spilled(compression: Compression, block: Spilled, scratch: Scratch) -> Array:
+    return _compress(compression, load_block(block, scratch), scratch)
+
+
+def _place_in_order(
+    render: Callable[[Item, Scratch], Array],
+    items: Sequence[Item],
+    path: str,
+    offset: int,
+    job: Job,
+) -> int:
+    """On a cluster: workers render to disk, and then, with every length known, copy into place."""
+    shelf, moves = new_shelf(), []
+    for block in job.map(partial(_render_to_disk, render, job.store, shelf), items):
+        moves.append((block, offset))
+        offset += block.nbytes
+    list(
+        job.run("writing", partial(_copy_block, path), moves, lambda move: move[0].nbytes, "bytes")
+    )
+    job.store.discard(shelf)
+    return offset
+
+
+def _render_to_disk(
+    render: Callable[[Item, Scratch], Array], store: Store, shelf: str, item: Item, scratch: Scratch
+) -> Spilled:
+    return store.spill(shelf, render(item, scratch))
+
+
+def _copy_block(path: str, move: tuple[Spilled, int], scratch: Scratch) -> None:
+    write_at(path, move[1], load_block(move[0], scratch))
+
+
+def reserve(path: str, size: int) -> None:
+    """Make a file `size` bytes long now, so that a full disk is found before the work is done."""
+    free = shutil.disk_usage(os.path.dirname(path)).free
+    if size > free:
+        raise OSError(
+            errno.ENOSPC,
+            f"no space left for {format_bytes(size)}: the disk has {format_bytes(free)} free",
+        )
+    with open(path, "ab") as file:
+        if size and hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+        file.truncate(size)
+
+
+def place_arrays(result: Result, places: Mapping[str, Place], job: Job) -> dict[str, int]:
+    """Write every level array at its place, in parallel pieces, and return the CRC-32 of each."""
+    from isal.isal_zlib import crc32_combine
+
+    checksums = dict.fromkeys(places, 0)
+    tasks = result.array_tasks(job)
+    for written in job.run(
+        "writing", partial(_place_windows, places), tasks, lambda task: task.nbytes, "bytes"
+    ):
+        for name, checksum, size in written:
+            checksums[name] = crc32_combine(checksums[name], checksum, size)
+    return checksums
+
+
+def _place_windows(
+    places: Mapping[str, Place], task: ArrayTask, scratch: Scratch
+) -> list[tuple[str, int, int]]:
+    from isal.isal_zlib import crc32
+
+    written = []
+    for name, (first, items) in task.produce(scratch).items():
+        if len(items):
+            (path, offset), data = places[name], items.view(np.uint8)
+            written.append((name, crc32(data.data), len(data)))
+            write_at(path, offset + first * items.itemsize, data)
+    return written

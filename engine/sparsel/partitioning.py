@@ -1,0 +1,213 @@
+"""Cuts entries into buckets: ranges of keys that are small enough to sort in cache, or in memory."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.batch import join
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array
+from sparsel.entries import Chunk, Feed
+from sparsel.job import Job
+from sparsel.kernels import Splitter
+from sparsel.keys import Keys
+from sparsel.records import Packer, Runs, Slices, Unpacked
+from sparsel.store import Block, Store
+
+_SAMPLES_PER_BUCKET = 32
+_SLICE_RECORDS = 256  # Shorter slices of a run would make gathering a bucket slow.
+_MOST_BUCKETS = 2048  # More would overrun the cache while scattering.
+_MOST_CELLS = 2**16
+
+PackedFeed = tuple[Feed, Sequence[Packer]]
+
+
+class Sizes(NamedTuple):
+    """In records."""
+
+    bucket: int
+    largest_bucket: int
+    run: int
+
+    @classmethod
+    def for_records(cls, count: int, keys: Keys, job: Job) -> "Sizes":
+        most = job.work_bytes // (5 * 8 * keys.stride)
+        # A slice on disk costs a system call, so there they are made longer.
+        scale = 4 if count * 8 * keys.stride > job.store.allowance else 1
+        bucket = min(max(job.tuning.bucket_entries * scale, count // _MOST_BUCKETS), most // 2)
+        slice_records = min(_SLICE_RECORDS, job.tuning.bucket_entries) * scale**2
+        run = max(job.tuning.chunk_entries, min(count // bucket, _MOST_BUCKETS) * slice_records)
+        return cls(bucket, min(8 * bucket, most), min(run, most))
+
+
+class Partitioner:
+    """Splits by sampled keys, then splits again whatever came out too large.
+
+    `group_bits` low bits of the last word are never split on, which keeps n:m groups whole.
+    """
+
+    def __init__(self, keys: Keys, group_bits: int, sizes: Sizes, shelf: str, job: Job) -> None:
+        self._keys, self._sizes, self._shelf, self._job = keys, sizes, shelf, job
+        self._least_shifts = [0] * (keys.words - 1) + [group_bits]
+        self.rounded = 0
+
+    def buckets(self, feeds: Sequence[PackedFeed], release: bool) -> list[Slices]:
+        """Buckets in key order. One that is still too large holds a single key, or n:m group."""
+        groups = [
+            (feed, group) for feed, packers in feeds for group in self._groups(feed.chunks, packers)
+        ]
+        count = sum(group.length for _, group in groups)
+        if not groups:
+            return []
+        sample = self._sample(feeds, count)
+        splitter = self._splitter(sample, sample, count) or Splitter(
+            0, 0, 0, np.zeros(1, np.uint16)
+        )
+        placed = []
+        answers = self._scatter(splitter, [group for _, group in groups])
+        for (feed, group), answer in zip(groups, answers, strict=True):
+            placed.append(answer)
+            if release and feed.release:
+                for chunk, _ in group.parts:
+                    feed.release(chunk)
+        for feed, _ in feeds:
+            if release and feed.release:
+                feed.release(None)
+        return list(self._refined(placed))
+
+    def _groups(self, chunks: Sequence[Chunk], packers: Sequence[Packer]) -> Iterator[Unpacked]:
+        parts: list[tuple[Chunk, Packer]] = []
+        length = 0
+        for chunk in chunks:
+            if parts and length + chunk.length * len(packers) > self._sizes.run:
+                yield Unpacked(parts)
+                parts, length = [], 0
+            parts += [(chunk, packer) for packer in packers]
+            length += chunk.length * len(packers)
+        if parts:
+            yield Unpacked(parts)
+
+    def _step(self, count: int) -> int:
+        """Every how many records to sample. It is odd, to avoid beating with regular data."""
+        return max(self._sizes.bucket, count // _MOST_BUCKETS) // _SAMPLES_PER_BUCKET | 1
+
+    def _sample(self, feeds: Sequence[PackedFeed], count: int) -> Array:
+        if count <= self._sizes.bucket:
+            return np.empty((0, self._keys.words), np.uint64)
+        items = [
+            (feed.chunks[at : at + 64], [packer.for_keys_only() for packer in packers])
+            for feed, packers in feeds
+            for at in range(0, len(feed.chunks), 64)
+        ]
+        return np.concatenate(
+            list(self._job.map(partial(_sample_chunks, self._step(count)), items))
+        )
+
+    def _splitter(self, sample: Array, extremes: Array, count: int) -> Splitter | None:
+        """Split on the first key word in which the `extremes` differ, if there is one."""
+        if not len(extremes):
+            return None
+        for word, least_shift in enumerate(self._least_shifts):
+            low = int(extremes[:, word].min()) >> least_shift << least_shift
+            extent = int(extremes[:, word].max()) - low
+            if extent >> least_shift:
+                break
+        else:
+            return None
+        # A splitter sees one word, so every record must agree in the words before it. A sample
+        # cannot promise that.
+        if word > 0 and extremes is sample:
+            return None
+        buckets = min(max(-(-count // self._sizes.bucket), 2), _MOST_BUCKETS)
+        cell_bits = min(64 * buckets, _MOST_CELLS - 1).bit_length()
+        shift = max(extent.bit_length() - cell_bits, least_shift)
+        cells = ((sample[:, word] - np.uint64(low)) >> np.uint64(shift)).astype(np.intp)
+        weights = np.bincount(cells, minlength=(extent >> shift) + 1)
+        return Splitter(word, low, shift, _balance(weights, buckets))
+
+    def _scatter(
+        self, splitter: Splitter, groups: Sequence[Unpacked | Slices]
+    ) -> Iterator[tuple[Block, Array]]:
+        task = partial(_scatter_run, splitter, self._job.store, self._shelf)
+        for block, starts, rounded in self._job.run(
+            "partitioning", task, groups, lambda group: group.length
+        ):
+            self.rounded += rounded
+            yield block, starts
+
+    def _refined(self, placed: Sequence[tuple[Block, Array]]) -> Iterator[Slices]:
+        placed = [(block, starts) for block, starts in placed if starts[-1]]
+        if not placed:
+            return
+        starts = np.stack([starts for _, starts in placed], axis=1)
+        runs = Runs([block for block, _ in placed], starts, self._keys.stride)
+        for bucket, length in enumerate(np.diff(starts.sum(axis=1, dtype=np.int64)).tolist()):
+            slices = Slices(runs, bucket, 0, len(placed), length)
+            if length > self._sizes.largest_bucket:
+                yield from self._split_again(slices)
+            elif length:
+                yield slices
+
+    def _split_again(self, bucket: Slices) -> Iterator[Slices]:
+        portions = bucket.portions(self._sizes.run)
+        task = partial(_survey_portion, self._keys.words, self._step(bucket.length))
+        samples, extremes = map(np.concatenate, zip(*self._job.map(task, portions), strict=True))
+        splitter = self._splitter(samples, extremes, bucket.length)
+        if splitter is None:
+            yield bucket
+        else:
+            yield from self._refined(list(self._scatter(splitter, portions)))
+
+
+def _balance(weights: Array, buckets: int) -> Array:
+    """Number the cells by bucket. A heavy cell gets its own, so that splitting it again narrows it."""
+    share = max(int(weights.sum()) / buckets, 1)
+    even = (np.cumsum(weights) - weights) // share
+    heavy = weights >= share / 2
+    cuts = (even[1:] != even[:-1]) | heavy[1:] | heavy[:-1]
+    table = np.zeros(len(weights), np.uint16)
+    np.cumsum(cuts, out=table[1:], dtype=np.uint16)
+    table[-1] = max(table[-1], 1)
+    return table
+
+
+def _sample_chunks(
+    step: int, item: tuple[Sequence[Chunk], Sequence[Packer]], scratch: Scratch
+) -> Array:
+    chunks, packers = item
+    picked = []
+    for chunk in chunks:
+        with scratch.frame():
+            picked.append(join([chunk.load(scratch, slice(None, None, step))]))
+    batch = join(picked)
+    samples = []
+    for packer in packers:
+        records = scratch.take_rows(batch.length, packer.keys.stride)
+        samples.append(records[: packer.pack(batch, records, scratch)[0]])
+    return np.concatenate(samples)
+
+
+def _survey_portion(
+    words: int, step: int, portion: Slices, scratch: Scratch
+) -> tuple[Array, Array]:
+    """A sample of the keys, and the least and greatest of each word."""
+    keys = portion.load(scratch)[:, :words]
+    extremes = [(keys[:, word].min(), keys[:, word].max()) for word in range(words)]
+    return keys[::step].copy(), np.array(extremes, np.uint64).T
+
+
+def _scatter_run(
+    splitter: Splitter, store: Store, shelf: str, group: Unpacked | Slices, scratch: Scratch
+) -> tuple[Block, Array, int]:
+    records, rounded = (
+        group.load_counting(scratch) if isinstance(group, Unpacked) else (group.load(scratch), 0)
+    )
+    starts = []
+
+    def fill(room: Array) -> None:
+        starts.append(kernels.partition(splitter, records, room.view(np.uint64), scratch))
+
+    return store.keep(shelf, records.nbytes, fill, scratch), starts[0], rounded

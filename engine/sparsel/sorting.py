@@ -1,0 +1,295 @@
+"""Entries to sorted, reduced and counted pieces: the middle of the pipeline."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsel import kernels, remap
+from sparsel.batch import Batch, join
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array
+from sparsel.encoding import Encoding, dimension_order, node_spans
+from sparsel.entries import EVERY, Entries, Feed, Recipe
+from sparsel.errors import DataError, EncodingError
+from sparsel.job import Job
+from sparsel.keys import Key, Keys
+from sparsel.layout import coordinate_range, narrowest_width
+from sparsel.partitioning import PackedFeed, Partitioner, Sizes
+from sparsel.records import Packer, Records, Slices, Unpacked
+from sparsel.shapes import Shape
+from sparsel.store import Store, new_shelf
+from sparsel.units import format_coordinates
+
+DUPLICATES = ("sum", "first", "last", "min", "max", "keep", "error")
+
+
+class DuplicateError(DataError):
+    """Duplicates were found where they were forbidden. A reader may know their lines."""
+
+
+class Piece(NamedTuple):
+    """Sorted records, all after those of the piece before, and what assembly must know of them."""
+
+    records: Records
+    keys: Keys
+    length: int
+    first: Key
+    last: Key
+    changes: dict[int, int]  # For a span of fields, how often it changes inside the piece.
+    extremes: dict[int, tuple[int, int]]  # Of the levels whose coordinates might not fit.
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        return kernels.unpack(
+            self.keys, np.ascontiguousarray(self.records.load(scratch)[which]), scratch
+        )
+
+
+class Sorted(NamedTuple):
+    shape: Shape
+    encoding: Encoding
+    keys: Keys
+    pieces: list[Piece]
+    repeats: int  # Entries whose coordinates an earlier one had.
+    distinct: bool
+    rounded: int
+
+    @property
+    def length(self) -> int:
+        return sum(piece.length for piece in self.pieces)
+
+    def entries(self) -> Entries:
+        recipe = Recipe(remap.from_levels(self.encoding, self.shape, biased=True))
+        order = dimension_order(self.encoding) if self.distinct else None
+        return Entries(self.shape, self.keys.dtype, (Feed(self.pieces, (recipe,)),), order)
+
+    def opened(self, span: int) -> list[int]:
+        """How many nodes each piece opens in a level with this span."""
+        if span == 0:
+            return [piece.length for piece in self.pieces]
+        counts, previous = [], None
+        for piece in self.pieces:
+            inside = piece.changes.get(span, piece.length - 1)
+            counts.append(inside + (self.keys.unpack(piece.first)[:span] != previous))
+            previous = self.keys.unpack(piece.last)[:span]
+        return counts
+
+
+class Rules(NamedTuple):
+    """What is done to each bucket once it is sorted."""
+
+    shape: Shape
+    encoding: Encoding
+    keys: Keys
+    duplicates: str
+    drop_zeros: bool
+    spans: frozenset[int]
+    watched: tuple[int, ...]
+
+    @property
+    def slots(self) -> int:
+        return self.encoding.levels[-1].slots if self.encoding.levels else 0
+
+    def locate(self, record: Array) -> tuple[int, ...]:
+        return locate(record, self.keys, self.encoding, self.shape)
+
+
+class _Outcome(NamedTuple):
+    piece: Piece | None
+    repeats: int = 0
+    rounded: int = 0
+
+
+def sort(
+    entries: Entries,
+    encoding: Encoding,
+    job: Job,
+    duplicates: str = "sum",
+    drop_zeros: bool = False,
+    release: bool = False,
+) -> Sorted:
+    """Sort into the encoding's order. `release` frees the entries' chunks, which ends their use."""
+    shape = entries.shape
+    keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
+    spans, watched = _counted_spans(encoding, duplicates), _watched_levels(encoding, shape)
+    rules = Rules(shape, encoding, keys, duplicates, drop_zeros, spans, watched)
+    feeds = [
+        (feed, [Packer.for_recipe(recipe, keys, encoding, shape) for recipe in feed.recipes])
+        for feed in entries.feeds
+    ]
+    in_order = entries.order is not None and entries.order == dimension_order(encoding)
+    if in_order and not rules.slots and job.tuning.fast_paths:
+        outcomes = _describe_in_order(feeds, rules, job)
+    else:
+        outcomes = _sort_buckets(feeds, rules, job, release)
+
+    pieces = [outcome.piece for outcome in outcomes if outcome.piece]
+    repeats = sum(outcome.repeats for outcome in outcomes)
+    repeats += sum(before.last == after.first for before, after in pairwise(pieces))
+    rounded = sum(outcome.rounded for outcome in outcomes)
+    return Sorted(
+        shape, encoding, keys, pieces, repeats, duplicates != "keep" or not repeats, rounded
+    )
+
+
+def locate(record: Array, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+    """The coordinates, by dimension, of one record."""
+    scratch = Scratch()
+    batch = kernels.unpack(keys, record.reshape(1, -1), scratch)
+    program = remap.from_levels(encoding, shape, biased=True)
+    return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
+
+
+def _counted_spans(encoding: Encoding, duplicates: str) -> frozenset[int]:
+    levels = zip(encoding.levels, node_spans(encoding), strict=True)
+    spans = {span for level, span in levels if not level.traits.fills}
+    # Without duplicates the whole key changes at every record, and needs no counting.
+    return frozenset(spans - {0, 0 if duplicates == "keep" else len(encoding.levels)})
+
+
+def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+    return tuple(
+        depth
+        for depth, level in enumerate(encoding.levels)
+        if level.traits.has_coordinates
+        and narrowest_width(*coordinate_range(level, shape), level.axis.is_diagonal)
+        > (encoding.crd_width or 64)
+    )
+
+
+def _describe(rules: Rules, home: Records, records: Array) -> Piece | None:
+    if not len(records):
+        return None
+    keys, extremes = rules.keys, {}
+    for depth in rules.watched:
+        word, shift, mask = map(np.uint64, keys.fields[depth])
+        column = records[:, word] >> shift & mask
+        extremes[depth] = (int(column.min()), int(column.max()))
+    changes = {span: kernels.count_changes(keys, records, span) for span in rules.spans}
+    first, last = records[0, : keys.words].tolist(), records[-1, : keys.words].tolist()
+    return Piece(home, keys, len(records), first, last, changes, extremes)
+
+
+def _describe_in_order(feeds: Sequence[PackedFeed], rules: Rules, job: Job) -> list[_Outcome]:
+    """Entries that are known to be in order stay where they are, and are packed on demand."""
+    if rules.drop_zeros:
+        feeds = [
+            (
+                feed,
+                [
+                    packer._replace(recipe=packer.recipe._replace(drops_fill=True))
+                    for packer in packers
+                ],
+            )
+            for feed, packers in feeds
+        ]
+    parts = [
+        Unpacked([(chunk, packer)])
+        for feed, packers in feeds
+        for chunk in feed.chunks
+        for packer in packers
+    ]
+    return list(
+        job.run("counting", partial(_describe_part, rules), parts, lambda part: part.length)
+    )
+
+
+def _describe_part(rules: Rules, part: Unpacked, scratch: Scratch) -> _Outcome:
+    ((chunk, packer),) = part.parts
+    if (
+        rules.spans
+        or rules.watched
+        or packer.recipe.filters
+        or packer.recipe.casts
+        or chunk.length < 2
+    ):
+        records, rounded = part.load_counting(scratch)
+        return _Outcome(_describe(rules, part, records), 0, rounded)
+    # There is nothing to count, so the two ends tell all.
+    ends = scratch.take_rows(2, rules.keys.stride)
+    packer.pack(join([chunk.load(scratch, slice(None, None, chunk.length - 1))]), ends, scratch)
+    piece = _describe(rules, part, ends)
+    return _Outcome(piece and piece._replace(length=chunk.length))
+
+
+def _sort_buckets(
+    feeds: Sequence[PackedFeed], rules: Rules, job: Job, release: bool
+) -> list[_Outcome]:
+    count = sum(chunk.length * len(packers) for feed, packers in feeds for chunk in feed.chunks)
+    sizes, run_shelf = Sizes.for_records(count, rules.keys, job), new_shelf()
+    group_bits = rules.keys.fields[-1].mask.bit_length() if rules.slots else 0
+    partitioner = Partitioner(rules.keys, group_bits, sizes, run_shelf, job)
+    buckets: list[list[Slices]] = []
+    for bucket in partitioner.buckets(feeds, release):
+        portions = bucket.portions(sizes.run) if bucket.length > sizes.largest_bucket else [bucket]
+        # Too many copies of one key: to be kept they need no sorting, else they are folded in turn.
+        buckets += [[portion] for portion in portions] if rules.duplicates == "keep" else [portions]
+    task = partial(_sort_bucket, rules, job.store, new_shelf())
+    outcomes = list(
+        job.run("sorting", task, buckets, lambda portions: sum(part.length for part in portions))
+    )
+    job.store.discard(run_shelf)
+    return [*outcomes, _Outcome(None, 0, partitioner.rounded)]
+
+
+def _sort_bucket(
+    rules: Rules, store: Store, shelf: str, portions: list[Slices], scratch: Scratch
+) -> _Outcome:
+    home, keys = portions[0], rules.keys
+    records, moved = kernels.sort(keys, home.load(scratch), scratch)
+    records, repeats = _reduce(rules, records)
+    for portion in portions[1:]:
+        with scratch.frame():
+            folded = scratch.take_rows(len(records) + portion.length, keys.stride)
+            np.concatenate([records, portion.load(scratch)], out=folded)
+            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
+            records, repeats = folded.copy(), repeats + more
+    if rules.drop_zeros:
+        records = kernels.drop_zeros(keys, records)
+    if rules.slots:
+        records = _fit_groups(rules, records)
+
+    if len(portions) > 1 or not home.runs.in_memory:
+        block = store.keep(
+            shelf,
+            records.nbytes,
+            lambda room: np.copyto(room.view(np.uint64), records.reshape(-1)),
+            scratch,
+        )
+        home = Slices.of_block(block, len(records), keys.stride)
+    elif moved or len(records) < home.length:
+        home = home.overwritten(records)
+    return _Outcome(_describe(rules, home, records), repeats)
+
+
+def _reduce(rules: Rules, records: Array) -> tuple[Array, int]:
+    try:
+        return kernels.reduce(rules.keys, records, rules.duplicates)
+    except kernels.KernelFault as fault:
+        where = format_coordinates(rules.locate(records[fault.index]))
+        if fault.status == "DUPLICATE":
+            raise DuplicateError(
+                f"duplicate entry at {where}, counting from 0",
+                hint="--duplicates sum, first, last, min or max merges them",
+            ) from None
+        raise DataError(
+            f"the sum of the duplicate entries at {where} overflows {rules.keys.dtype}",
+            hint="choose a wider --dtype, or another --duplicates",
+        ) from None
+
+
+def _fit_groups(rules: Rules, records: Array) -> Array:
+    try:
+        return kernels.fit_groups(rules.keys, records, rules.slots)
+    except kernels.KernelFault as fault:
+        dimension, _, group = rules.encoding.levels[-1].axis
+        where: list[object] = list(found := rules.locate(records[fault.index]))
+        start = found[dimension] // group * group
+        where[dimension] = f"{start}:{start + group}"
+        raise EncodingError(
+            f"the group at ({', '.join(map(str, where))}) has {fault.part} non-zeros, "
+            f"but {rules.slots}:{group} allows {rules.slots} in each group of {group}",
+            hint="coordinates count from 0; prune the tensor, or choose another encoding",
+        ) from None

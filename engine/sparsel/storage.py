@@ -1,0 +1,125 @@
+"""A tensor's level arrays, and walking them."""
+
+import mmap
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsel import kernels, remap
+from sparsel.batch import Batch
+from sparsel.buffers import Scratch
+from sparsel.dtypes import Array
+from sparsel.encoding import dimension_order
+from sparsel.entries import EVERY, Entries, Feed, Recipe, spans
+from sparsel.errors import DataError
+from sparsel.job import Job
+from sparsel.layout import Layout
+
+Place = tuple[str, int]  # A file, and the offset of an array in it.
+
+
+class Storage:
+    """Arrays that agree with their layout. They never change, so threads may share them.
+
+    `strict` says that the entries ascend in level order, without duplicates.
+    """
+
+    def __init__(self, layout: Layout, arrays: Mapping[str, Array], strict: bool) -> None:
+        self.layout, self.arrays, self.strict = layout, dict(arrays), strict
+        for array in self.arrays.values():
+            array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Storage, (self.layout, self.arrays, self.strict)
+
+    @property
+    def values(self) -> Array:
+        return self.arrays["values"] if "values" in self.arrays else np.empty(0, np.uint8)
+
+    def unload(self) -> None:
+        """Let go of any pages that can be read again from a file."""
+
+    def entries(self, job: Job) -> Entries:
+        layout = self.layout
+        step = job.chunk_entries(len(layout.nodes))
+        chunks = [Walk(self, leaves) for leaves in spans(layout.entries, step)]
+        program = remap.from_levels(layout.encoding, layout.shape, biased=False)
+        feed = Feed(chunks, (Recipe(program, drops_fill=layout.encoding.has_fill),))
+        order = dimension_order(layout.encoding) if self.strict else None
+        return Entries(layout.shape, layout.dtype, (feed,), order)
+
+
+class MappedStorage(Storage):
+    """Storage whose arrays are in files. It travels to a worker as their names."""
+
+    def __init__(self, layout: Layout, places: Mapping[str, Place], strict: bool = False) -> None:
+        self.places = dict(places)
+        self._maps = {path: _map_file(path) for path in {path for path, _ in places.values()}}
+        arrays = {}
+        for spec in layout.arrays:
+            path, offset = places[spec.name]
+            if offset + spec.nbytes > len(self._maps[path]):
+                raise DataError(f"the file ends inside {spec.name}", hint="it may be truncated")
+            arrays[spec.name] = np.frombuffer(self._maps[path], spec.dtype, spec.length, offset)
+        super().__init__(layout, arrays, strict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MappedStorage, (self.layout, self.places, self.strict)
+
+    def unload(self) -> None:
+        for mapping in self._maps.values():
+            if isinstance(mapping, mmap.mmap):
+                mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def _map_file(path: str) -> mmap.mmap | bytes:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b""
+
+
+class Walk(NamedTuple):
+    """The entries at a range of value positions, found by climbing from there to the root."""
+
+    storage: Storage
+    leaves: range
+
+    @property
+    def length(self) -> int:
+        return len(self.leaves)
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        storage, leaves = self.storage, self.leaves[which]
+        storage.unload()  # Mapped pages count as this process's memory.
+        layout, columns = storage.layout, []
+        # Consecutive nodes stay a range for as long as they can, so that arrays need no copy.
+        nodes: Array | range = leaves if leaves.step == 1 else _listed(leaves)
+        for depth, level in reversed(list(enumerate(layout.encoding.levels))):
+            traits = level.traits
+            if traits.has_coordinates:
+                columns.append(_take(storage.arrays[f"coordinates_{depth}"], nodes, scratch))
+            if depth == 0 and not traits.has_coordinates:
+                columns.append(_listed(nodes))
+            elif depth > 0 and traits.fills:
+                nodes = _listed(nodes)
+                places = kernels.divide_nodes(level.fanout(layout.shape), nodes, scratch)
+                columns += [] if traits.has_coordinates else [places]
+            elif depth > 0 and traits.positions_per_parent:
+                positions, scale = storage.arrays[f"positions_{depth}"], traits.positions_per_parent
+                nodes = kernels.find_parents(
+                    positions, layout.parents(depth), scale, nodes, scratch
+                )
+        values = storage.values[leaves.start : leaves.stop : leaves.step]
+        return Batch(len(leaves), columns[::-1], values, layout.dtype)
+
+
+def _listed(nodes: "Array | range") -> Array:
+    if isinstance(nodes, range):
+        return np.arange(nodes.start, nodes.stop, nodes.step, dtype=np.uint64)
+    return nodes
+
+
+def _take(array: Array, nodes: "Array | range", scratch: Scratch) -> Array:
+    if isinstance(nodes, range):
+        return array[nodes.start : nodes.stop]
+    return array.take(nodes.view(np.int64), out=scratch.take(len(nodes), array.dtype), mode="clip")

@@ -1,0 +1,146 @@
+"""Where entries wait between stages: in memory while the budget lasts, and then on disk."""
+
+import os
+import shutil
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from sparsel.buffers import Scratch, allocate
+from sparsel.dtypes import Array
+from sparsel.errors import ResourceError
+from sparsel.fileio import read_at
+
+_SLAB_BYTES = 16 * 2**20
+
+
+class Spilled(NamedTuple):
+    path: str
+    offset: int
+    nbytes: int
+
+
+Block: TypeAlias = "Array | Spilled"  # Bytes, wherever they are.
+
+
+class Store:
+    """Keeps blocks of bytes. A copy that is sent to a worker keeps them all on disk."""
+
+    def __init__(self, allowance: int, parent_folder: str | None) -> None:
+        self.allowance = allowance
+        self._parent_folder = parent_folder
+        self._folder: str | None = None
+        self._lock = threading.Lock()
+        self._slab_bytes = max(min(allowance // 8, _SLAB_BYTES), 64)
+        self._slabs: list[Array] = []  # Those that no block uses any more.
+        self._room: Array = np.empty(0, np.uint8)  # The rest of the newest slab.
+        self._allocated = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Store, (0, None), {"_folder": self.folder()}
+
+    def folder(self) -> str:
+        """The folder for this job's temporary files, made on first use."""
+        import tempfile
+
+        with self._lock:
+            if self._folder is None:
+                try:
+                    folder = tempfile.mkdtemp(prefix="sparsel-", dir=self._parent_folder)
+                except OSError as error:
+                    raise _spill_error(error, self._parent_folder) from None
+                self._folder = os.path.abspath(folder)
+            return self._folder
+
+    def keep(
+        self, shelf: str, size: int, fill: Callable[[Array], object], scratch: Scratch
+    ) -> Block:
+        """Return a block of `size` bytes, which `fill` writes. A shelf is discarded as a whole."""
+        block = self._reserve(size)
+        if block is not None:
+            fill(block)
+            return block
+        with scratch.frame():
+            block = scratch.take(size, np.uint8)
+            fill(block)
+            return self.spill(shelf, block)
+
+    def _reserve(self, size: int) -> "Array | None":
+        with self._lock:
+            if len(self._room) < size:
+                slab = self._find_slab(size)
+                if slab is None:
+                    return None
+                # Blocks are views of a lease. When the last goes, the slab is reused, which saves
+                # the kernel clearing a new one.
+                self._room = np.frombuffer(slab.data, np.uint8)
+                weakref.finalize(self._room, self._slabs.append, slab).atexit = False
+            block, self._room = self._room[:size], self._room[(size + 63) & -64 :]
+            return block
+
+    def _find_slab(self, size: int) -> "Array | None":
+        while self._slabs:
+            slab = self._slabs.pop()
+            if len(slab) >= size:
+                return slab
+            self._allocated -= len(slab)
+        size = max(size, self._slab_bytes)
+        if self._allocated + size > self.allowance:
+            return None
+        self._allocated += size
+        return allocate(size)
+
+    def spill(self, shelf: str, data: Array) -> Spilled:
+        # Each thread of each process appends to its own file, so a repeated task harms nothing.
+        owner = f"{os.uname().nodename}-{os.getpid()}-{threading.get_ident()}"
+        path = os.path.join(self.folder(), f"{shelf}.{owner}")
+        try:
+            with open(path, "ab") as file:
+                offset = file.tell()
+                file.write(data.data)
+        except OSError as error:
+            raise _spill_error(error, os.path.dirname(self.folder())) from None
+        return Spilled(path, offset, data.nbytes)
+
+    def discard(self, shelf: str) -> None:
+        if self._folder is not None:
+            for entry in os.scandir(self._folder):
+                if entry.name.startswith(f"{shelf}."):
+                    with suppress(OSError):
+                        os.unlink(entry.path)
+
+    def close(self) -> None:
+        self._room = np.empty(0, np.uint8)
+        self._slabs.clear()
+        if self._folder is not None:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def new_shelf() -> str:
+    return os.urandom(6).hex()
+
+
+def read_spilled(descriptor: int, block: Spilled, offset: int, into: Array) -> None:
+    if read_at(descriptor, block.offset + offset, into) < len(into):
+        raise ResourceError("a spill file was cut short while in use", path=block.path)
+
+
+def load_block(block: Block, scratch: Scratch) -> Array:
+    if not isinstance(block, Spilled):
+        return block
+    data = scratch.take(block.nbytes, np.uint8)
+    with open(block.path, "rb", buffering=0) as file:
+        read_spilled(file.fileno(), block, 0, data)
+    return data
+
+
+def _spill_error(error: OSError, folder: str | None) -> ResourceError:
+    return ResourceError(
+        f"cannot write spill files: {error.strerror}",
+        path=folder,
+        hint="pass --tmp-dir with a folder that has room, or raise --memory",
+    )

@@ -1,0 +1,185 @@
+"""Operations on a tensor. Each only extends the recipes, so a chain of them costs one pass."""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+
+from sparsel import remap
+from sparsel.dtypes import ValueType, common_type
+from sparsel.entries import Cast, Entries, Recipe
+from sparsel.errors import DataError, UsageError, choose
+from sparsel.shapes import (
+    Shape,
+    check_dimension,
+    check_permutation,
+    check_shape,
+    complete_shape,
+    integers,
+)
+from sparsel.units import format_shape
+
+Index = int | slice
+
+
+def project(entries: Entries, dimensions: Sequence[int]) -> Entries:
+    """Keep only these dimensions, in this order. Entries that then coincide are duplicates."""
+    shape = tuple(entries.shape[dimension] for dimension in dimensions)
+    return entries.remapped(lambda program: remap.select(program, dimensions), shape, None)
+
+
+def permute(entries: Entries, dimensions: Iterable[int]) -> Entries:
+    chosen = check_permutation(dimensions, len(entries.shape))
+    order = None if entries.order is None else tuple(map(chosen.index, entries.order))
+    return project(entries, chosen)._replace(order=order)
+
+
+def reverse(entries: Entries) -> Entries:
+    return permute(entries, reversed(range(len(entries.shape))))
+
+
+def reshape(entries: Entries, sizes: Iterable[int], order: str = "C") -> Entries:
+    old, new = entries.shape, complete_shape(sizes, entries.shape)
+    if choose("order", order, ("c", "f")) == "f":
+        return reverse(reshape(reverse(entries), new[::-1]))
+    ascending = tuple(range(len(new))) if entries.order == tuple(range(len(old))) else None
+    return entries.remapped(lambda program: remap.reshape(program, old, new), new, ascending)
+
+
+def unfold(entries: Entries, dimension: int, order: str = "C") -> Entries:
+    """The matrix with a row per slice of `dimension`. `order` lays the others along its columns."""
+    dimension = check_dimension(dimension, len(entries.shape))
+    others = [other for other in range(len(entries.shape)) if other != dimension]
+    shape = (entries.shape[dimension], prod(entries.shape[other] for other in others))
+    return reshape(permute(entries, [dimension, *others]), shape, order)
+
+
+def cast(entries: Entries, dtype: ValueType) -> Entries:
+    if dtype is entries.dtype:
+        return entries
+    changed = entries.with_recipes(
+        lambda recipe: recipe._replace(casts=(*recipe.casts, Cast(dtype)))
+    )
+    return changed._replace(dtype=dtype)
+
+
+def with_fill(entries: Entries) -> Entries:
+    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=False))
+
+
+def without_zeros(entries: Entries) -> Entries:
+    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=True))
+
+
+def concat_shape(shapes: Sequence[Shape], dimension: int) -> tuple[Shape, int]:
+    """The shape of a concatenation, and its dimension counted from 0."""
+    if not shapes:
+        raise UsageError("there is nothing to concatenate")
+    first = shapes[0]
+    dimension = check_dimension(dimension, len(first))
+    before, after = first[:dimension], first[dimension + 1 :]
+    for number, shape in enumerate(shapes):
+        if len(shape) != len(first) or (shape[:dimension], shape[dimension + 1 :]) != (
+            before,
+            after,
+        ):
+            raise DataError(
+                f"cannot concatenate along dimension {dimension}: input 1 has shape "
+                f"{format_shape(first)}, but input {number + 1} has shape {format_shape(shape)}",
+                hint="every other dimension must have the same size in all inputs",
+            )
+    return check_shape((*before, sum(shape[dimension] for shape in shapes), *after)), dimension
+
+
+def concat(inputs: Sequence[Entries], dimension: int, dtype: ValueType | None = None) -> Entries:
+    shape, dimension = concat_shape([entries.shape for entries in inputs], dimension)
+    dtype = dtype or common_type(entries.dtype for entries in inputs)
+    order = inputs[0].order
+    if any(entries.order != order for entries in inputs) or (order and order[0] != dimension):
+        order = None
+    feeds, offset = [], 0
+    for entries in inputs:
+        feeds += _shifted(cast(entries, dtype), dimension, offset).feeds
+        offset += entries.shape[dimension]
+    return Entries(shape, dtype, tuple(feeds), order)
+
+
+def _shifted(entries: Entries, dimension: int, offset: int) -> Entries:
+    return entries.remapped(
+        lambda program: remap.shift(program, dimension, offset), entries.shape, None
+    )
+
+
+def select(entries: Entries, key: Index | Iterable[Index]) -> Entries:
+    """Index as NumPy does, with integers and slices."""
+    indices = list(key) if isinstance(key, Iterable) else [key]
+    rank = len(entries.shape)
+    if len(indices) > rank:
+        raise DataError(f"{len(indices)} indices were given, but the tensor has rank {rank}")
+    for dimension, index in enumerate(indices):
+        entries = _restricted(
+            entries, dimension, _range_of(index, dimension, entries.shape[dimension])
+        )
+    kept = [at for at in range(rank) if at >= len(indices) or isinstance(indices[at], slice)]
+    order = (
+        None
+        if entries.order is None
+        else tuple(kept.index(at) for at in entries.order if at in kept)
+    )
+    return project(entries, kept)._replace(order=order)
+
+
+def _range_of(index: Index, dimension: int, size: int) -> range:
+    if isinstance(index, slice):
+        if (
+            integers(
+                "a slice",
+                (1 if part is None else part for part in (index.start, index.stop, index.step)),
+            )[2]
+            == 0
+        ):
+            raise UsageError("the step of a slice cannot be 0")
+        return range(size)[index]
+    (index,) = integers("an index", [index])
+    if not -size <= index < size:
+        raise DataError(
+            f"index {index} is outside dimension {dimension}, of size {size}",
+            hint="indices count from 0",
+        )
+    return range(index % size, index % size + 1)
+
+
+def _restricted(entries: Entries, dimension: int, kept: range) -> Entries:
+    if kept == range(entries.shape[dimension]):
+        return entries
+    length = (kept[-1] - kept[0]) // kept.step + 1 if kept else 0  # len() stops at 2^63 - 1.
+    shape = (*entries.shape[:dimension], length, *entries.shape[dimension + 1 :])
+    order = entries.order if kept.step > 0 else None
+    return entries.remapped(
+        lambda program: remap.restrict(program, dimension, kept, length), shape, order
+    )
+
+
+def lower_triangle(entries: Entries, with_diagonal: bool) -> Entries:
+    least = 0 if with_diagonal else 1
+    return entries.remapped(
+        lambda program: remap.keep_difference(program, least, 2**63 - least),
+        entries.shape,
+        entries.order,
+    )
+
+
+def mirror(entries: Entries, symmetry: str) -> Entries:
+    """Add the mirror of every entry of a matrix that is off the diagonal."""
+    changes_values = symmetry == "skew-symmetric" or (
+        symmetry == "hermitian" and entries.dtype.kind == "c"
+    )
+    casts = (Cast(entries.dtype, symmetry),) if changes_values else ()
+
+    def mirrored(recipe: Recipe) -> Recipe:
+        off_diagonal = remap.keep_difference(recipe.remap, 1, 2**64 - 1)
+        return recipe._replace(remap=remap.select(off_diagonal, (1, 0)), casts=recipe.casts + casts)
+
+    feeds = (
+        feed._replace(recipes=(*feed.recipes, *map(mirrored, feed.recipes)))
+        for feed in entries.feeds
+    )
+    return entries._replace(feeds=tuple(feeds), order=None)

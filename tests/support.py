@@ -1,0 +1,175 @@
+"""What the tests share: paths, random tensors and encodings, and an independent decoder."""
+
+import os
+import sysconfig
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import sparsel
+from sparsel.settings import Tuning, overridden
+
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLES = ROOT / "samples"
+COMMAND = str(Path(sysconfig.get_path("scripts")) / "sparsel")
+
+
+def require(available, reason):
+    """Skip on a user's machine, but fail in CI, where nothing may be missing."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@contextmanager
+def tiny_chunks(threads=2, fast_paths=True, size=3, **resources):
+    """Make every chunk and bucket so small that a few entries cross every boundary."""
+    tuning = Tuning(
+        text_bytes=8 * size, chunk_entries=size, bucket_entries=size, fast_paths=fast_paths
+    )
+    with overridden(tuning=tuning), sparsel.resources(threads=threads, **resources):
+        yield
+
+
+def arrays_of(tensor):
+    """Everything about a tensor, with its values as bytes, for exact comparison."""
+    arrays = {
+        spec.name: getattr(tensor, spec.role)(spec.level).tolist()
+        for spec in tensor.layout.arrays
+        if spec.level is not None
+    }
+    return tensor.layout, arrays, np.ascontiguousarray(tensor.values).tobytes()
+
+
+def decode(tensor):
+    """The dense array that the level arrays mean, worked out from the root down in plain Python."""
+    levels, shape = tensor.encoding.levels, tensor.shape
+    dense = np.zeros(shape, tensor.values.dtype)
+
+    def children(depth, parent):
+        level, size = levels[depth], tensor.level_sizes[depth]
+        if level.format in ("dense", "range"):
+            return [(parent * size + at, at) for at in range(size)]
+        if level.format == "singleton":
+            nodes = [parent]
+        elif level.format == "structured":
+            nodes = range(parent * level.slots, (parent + 1) * level.slots)
+        else:
+            at = 2 * parent if level.format == "loose_compressed" else parent
+            nodes = range(*map(int, tensor.positions(depth)[at : at + 2]))
+        found = [(node, int(tensor.coordinates(depth)[node])) for node in nodes]
+        if level.unique and level.format != "singleton":
+            assert [c for _, c in found] == sorted({c for _, c in found})
+        return found
+
+    def place(path):
+        index = [0] * len(shape)
+        for level, coordinate in zip(levels, path, strict=True):
+            dimension, operator, operand = level.axis
+            if operator not in ("+", "-"):
+                index[dimension] += coordinate * (operand if operator == "floordiv" else 1)
+        for level, diagonal in zip(levels, path, strict=True):
+            first, operator, second = level.axis
+            if operator in ("+", "-") and levels[-1].axis.dimension == second:
+                index[first] = diagonal + (index[second] if operator == "-" else -index[second])
+            elif operator in ("+", "-"):
+                index[second] = (
+                    index[first] - diagonal if operator == "-" else diagonal - index[first]
+                )
+        return tuple(index)
+
+    def visit(depth, node, path):
+        if depth < len(levels):
+            for child, coordinate in children(depth, node):
+                visit(depth + 1, child, [*path, coordinate])
+        elif all(0 <= at < size for at, size in zip(place(path), shape, strict=True)):
+            dense[place(path)] += tensor.values[node]
+        else:
+            assert tensor.values[node] == 0
+
+    visit(0, 0, [])
+    return dense
+
+
+def shapes(min_rank=0, max_rank=4, min_size=0):
+    return st.lists(st.integers(min_size, 6), min_size=min_rank, max_size=max_rank).map(tuple)
+
+
+@st.composite
+def dense_arrays(draw, shape=None, dtypes=("f8", "f4", "i8", "i2", "u1", "c16")):
+    """Small arrays of small whole numbers, of any density."""
+    shape = draw(shapes()) if shape is None else shape
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    values = rng.integers(1, 50, shape) * (
+        rng.random(shape) < draw(st.sampled_from([0.05, 0.3, 0.7, 1]))
+    )
+    array = np.asarray(values).astype(draw(st.sampled_from(dtypes)))
+    return np.asarray(array * (1 - 2j)) if array.dtype.kind == "c" else array
+
+
+@st.composite
+def encodings(draw, shape):
+    """Any encoding that every tensor of this shape fits."""
+    names = ", ".join(f"d{at}" for at in range(len(shape)))
+    if len(shape) == 2 and draw(st.integers(0, 7)) == 0:
+        diagonal = draw(st.sampled_from(["d1 - d0", "d0 - d1", "d0 + d1"]))
+        return f"({names}) -> ({diagonal} : compressed, d{draw(st.integers(0, 1))} : range)"
+    axes = []
+    for at, size in enumerate(shape):
+        block = draw(st.sampled_from([0, 0, *(n for n in (1, 2, 3) if size % n == 0)]))
+        axes += [f"d{at} floordiv {block}", f"d{at} mod {block}"] if block else [f"d{at}"]
+    levels, in_run = [], False
+    for axis in draw(st.permutations(axes)):
+        formats = [
+            "dense",
+            "compressed",
+            "compressed",
+            "loose_compressed",
+            "compressed(nonordered)",
+        ]
+        formats += ["compressed(nonunique)", "loose_compressed(nonunique)"]
+        if in_run:
+            formats += ["singleton", "singleton(nonunique)", "singleton(nonunique, soa)"] * 4
+        format_ = draw(st.sampled_from(formats))
+        if (
+            axis == axes[-1]
+            and len(levels) == len(axes) - 1
+            and " mod " in axis
+            and draw(st.booleans())
+        ):
+            format_ = f"structured[{axis[-1]}, {axis[-1]}]"
+        in_run = "nonunique" in format_
+        levels.append(f"{axis} : {format_}")
+    widths = draw(
+        st.sampled_from(
+            [
+                "",
+                ", posWidth = 16, crdWidth = 8",
+                ", posWidth = 64, crdWidth = 16",
+                ", crdWidth = 64",
+            ]
+        )
+    )
+    return f"#sparse_tensor.encoding<{{ map = ({names}) -> ({', '.join(levels)}){widths} }}>"
+
+
+def random_entries(seed, shape, count, power=1):
+    """Coordinates in random order, with duplicates, and skewed if `power` is above 1."""
+    rng = np.random.default_rng(seed)
+    coords = np.array([rng.random(count) ** power * size for size in shape]).astype(np.int64)
+    return coords.reshape(len(shape), count), rng.standard_normal(count)
+
+
+def write_mtx(path, shape, coords, values):
+    lines = [
+        "%%MatrixMarket tensor coordinate real general",
+        " ".join(map(str, [*shape, len(values)])),
+    ]
+    lines += [
+        " ".join(map(repr, [*index, value]))
+        for index, value in zip((coords.T + 1).tolist(), values.tolist(), strict=True)
+    ]
+    path.write_text("\n".join(lines) + "\n")
+    return path

@@ -1,0 +1,82 @@
+"""The arrays that MLIR printed, and files of the kinds that trip other readers."""
+
+import gzip
+import json
+import re
+
+import numpy as np
+import pytest
+
+import sparsel
+from support import ROOT, tiny_chunks
+
+
+def cases(name):
+    lines = (ROOT / "tests" / "golden" / name).read_text().splitlines()
+    return [pytest.param(case, id=case["id"]) for case in map(json.loads, lines)]
+
+
+def pack(tensor, encoding):
+    values = [complex(*value) if isinstance(value, list) else value for value in tensor["values"]]
+    coords = np.array(tensor["coords"], np.int64).reshape(-1, len(tensor["shape"])).T
+    return sparsel.from_coo(
+        coords, values, tensor["shape"], tensor.get("encoding", encoding), dtype=tensor["dtype"]
+    )
+
+
+def assert_stored_as(tensor, expected):
+    assert list(tensor.shape) == expected["shape"]
+    assert list(tensor.level_sizes) == expected["level_sizes"]
+    for role in ("positions", "coordinates"):
+        levels = [spec.level for spec in tensor.layout.arrays if spec.role == role]
+        assert {str(level): getattr(tensor, role)(level).tolist() for level in levels} == expected[
+            role
+        ]
+    assert tensor.values.astype(complex).tolist() == [
+        complex(*np.atleast_1d(value)) for value in expected["values"]
+    ]
+
+
+def check_storage(case):
+    encoding, arguments = case["encoding"], case.get("args", {})
+    inputs = [pack(tensor, encoding) for tensor in case["inputs"]]
+    operation = {
+        "pack": lambda zeros: inputs[0],
+        "convert": lambda zeros: inputs[0].convert(encoding, zeros=zeros),
+        "reshape": lambda zeros: inputs[0].reshape(arguments["shape"], encoding, zeros=zeros),
+        "concat": lambda zeros: sparsel.concat(
+            inputs, arguments["dimension"], encoding, zeros=zeros
+        ),
+    }[case["op"]]
+    assert_stored_as(operation("drop" if case["op"] == "concat" else "keep"), case["expect"])
+    if "expect_listed" in case:
+        assert_stored_as(operation("auto"), case["expect_listed"])
+
+
+@pytest.mark.parametrize("case", cases("mlir_cases.jsonl"))
+def test_storage_equals_mlir(case):
+    check_storage(case)
+    with tiny_chunks(threads=1):
+        check_storage(case)
+
+
+@pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
+@pytest.mark.parametrize("case", cases("reader_cases.jsonl"))
+def test_awkward_file(case, tmp_path):
+    path, data, expected = tmp_path / case["filename"], case["text"].encode(), case["expect"]
+    path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+    if "error" in expected:
+        with pytest.raises(sparsel.DataError) as caught:
+            sparsel.read(path)
+        assert (caught.value.path, caught.value.line) == (str(path), expected["line"])
+        assert all(
+            word in caught.value.message for word in re.findall("`(.*?)`", expected["error"])
+        )
+        return
+    tensor = sparsel.read(path)
+    coords, values = tensor.to_coo()
+    assert (list(tensor.shape), tensor.dtype) == (expected["shape"], expected["dtype"])
+    assert coords.T.tolist() == [index for index, _ in expected["entries"]]
+    assert values.tolist() == [
+        complex(*value) if isinstance(value, list) else value for _, value in expected["entries"]
+    ]
