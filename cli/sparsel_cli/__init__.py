@@ -1,0 +1,1 @@
+"""The sparsel command: it parses, calls the library and renders."""

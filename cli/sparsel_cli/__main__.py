@@ -1,0 +1,3 @@
+from sparsel_cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""One module per command. Its function checks the usage and returns a Task, reading nothing."""

@@ -1,0 +1,26 @@
+"""sparsel concat"""
+
+import sparsel
+from sparsel_cli.delivery import Delivery
+from sparsel_cli.options import Dimension, Inputs, Reading, Resources, Result, Writing
+from sparsel_cli.task import Task
+
+
+def command(
+    paths: Inputs,
+    dim: Dimension,
+    reading: Reading,
+    result: Result,
+    writing: Writing,
+    resources: Resources,
+) -> Task:
+    """Join tensors along a dimension.
+
+    Their formats, encodings and value types may differ.
+
+    Examples:
+      sparsel concat top.mtx bottom.spl --dim 0 -o both.spl
+      sparsel concat day*.tns.gz --dim -1 -e csf -o week.spl
+    """
+    plan = sparsel.concat([reading.scan(path) for path in paths], dim)
+    return Delivery(result, writing).task(plan, paths, resources)

@@ -1,0 +1,104 @@
+"""What becomes of the tensor that a command makes: it is written and summed up, or else shown."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from sparsel import Plan
+from sparsel.errors import UsageError, from_os_error
+from sparsel.files import Destination
+from sparsel.layout import Layout
+from sparsel.units import counted, format_bytes, format_shape
+from sparsel_cli import terminal
+from sparsel_cli.options import Resources, Result, Writing
+from sparsel_cli.task import Task
+
+
+class Delivery:
+    """Checks the options when it is made. `listing` is a format in which to show whole arrays."""
+
+    def __init__(self, result: Result, writing: Writing, listing: str | None = None) -> None:
+        self._keywords, self._permutation = result.keywords(), result.permutation()
+        self._writing, self._listing = writing, "json" if writing.as_json else listing
+        check_writing(writing)
+
+    def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
+        output = self._writing.output
+        return Task(
+            lambda: self.deliver(plan, output),
+            resources,
+            inputs,
+            self.writes(output),
+            self._writing.quiet,
+        )
+
+    def writes(self, output: str | None) -> list[str]:
+        return [output] if output else ["-"] if self._listing else []
+
+    def deliver(self, plan: Plan, output: str | None, source: str | None = None) -> None:
+        """`source` names the input in the report, for when there are several."""
+        if self._permutation is not None:
+            plan = plan.permute(self._permutation)
+        if output is not None:
+            labels = {} if source is None else {"path": source, "output": output}
+            layout = self._write(plan, output, self._writing.to_format)
+            summarise(layout, output, self._writing, labels)
+        elif self._listing is None:
+            tensor = plan.build(**self._keywords)
+            from sparsel_cli.views.canvas import display
+            from sparsel_cli.views.layout import layout_view
+
+            display(layout_view(tensor, source))
+        elif source is None:
+            self._write(plan, "-", self._listing)
+        else:
+            import json
+
+            with terminal.captured() as capture:
+                self._write(plan, "-", self._listing)
+            terminal.write(capture.err.getvalue(), to_stderr=True)
+            members = capture.out.getvalue()[1:].replace(b"\n", b"")
+            terminal.write(b'{"path": %s, %s\n' % (json.dumps(source).encode(), members))
+
+    def _write(self, plan: Plan, output: str, format_: str | None) -> Layout:
+        with terminal.data_path(output) as path:
+            return plan.write(path, format_, symmetry=self._writing.symmetry, **self._keywords)
+
+
+def check_writing(writing: Writing) -> None:
+    if writing.output is None:
+        if writing.to_format is not None or writing.symmetry != "general":
+            raise UsageError(
+                f"{'--to' if writing.to_format else '--symmetry'} needs an output",
+                hint="add -o FILE, or -o - for standard output",
+            )
+        return
+    if not writing.output:
+        raise UsageError("the output's name is empty")
+    if writing.as_json and writing.output in ("-", "/dev/stdout"):
+        raise UsageError(
+            "--json and -o - would both print to standard output",
+            hint="write the tensor to a file, or use --to json for the tensor itself",
+        )
+    Destination.checked(writing.output, writing.to_format, writing.symmetry)
+
+
+def make_folder_for(output: str) -> None:
+    folder = os.path.dirname(output.rstrip("/"))
+    try:
+        os.makedirs(folder or ".", exist_ok=True)
+    except OSError as error:
+        raise from_os_error(error, "make the folder", folder) from None
+
+
+def summarise(layout: Layout, output: str, writing: Writing, labels: dict[str, Any]) -> None:
+    """One line, without Rich, which takes longer to load than a small job takes to run."""
+    if writing.as_json:
+        terminal.print_json(labels | layout.summary())
+    elif not writing.quiet:
+        name = "<stdout>" if output == "-" else terminal.printable(output)
+        terminal.print_err(
+            f"wrote {name}: {format_shape(layout.shape)}, {layout.dtype}, "
+            f"{layout.encoding.name or layout.encoding.map}, {counted(layout.entries, 'entry')}, "
+            f"{format_bytes(layout.nbytes)} of arrays"
+        )

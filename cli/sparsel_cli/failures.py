@@ -1,0 +1,71 @@
+"""The one error handler, and the wording of errors and warnings."""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import typer
+
+from sparsel.errors import ResourceError, SparselError, UsageError, from_os_error
+from sparsel_cli.terminal import has_colour, print_err, printable
+
+_QUOTED_COLUMNS = 64
+_COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
+
+
+class Outcome(NamedTuple):
+    status: int
+    error: str | None = None
+
+
+def guarded(action: Callable[[], int], trouble: int = 1) -> Outcome:
+    """Run an action and report any failure. `trouble` is the exit status for bad data or I/O."""
+    error: SparselError
+    try:
+        return Outcome(action())
+    except BrokenPipeError:
+        raise
+    except SparselError as raised:
+        error = raised
+    except OSError as raised:
+        error = from_os_error(raised, "use the file", raised.filename)
+    except MemoryError:
+        error = ResourceError("out of memory", hint="pass --memory with what is free")
+    report(error)
+    return Outcome(2 if isinstance(error, UsageError) else trouble, str(error))
+
+
+def report(error: SparselError) -> None:
+    print_err(describe(error, "error", has_colour(sys.stderr)))
+
+
+def warn(warning: Warning) -> None:
+    print_err(f"{_label('warning', has_colour(sys.stderr))} {printable(str(warning))}")
+
+
+def describe(error: SparselError, severity: str, colour: bool) -> str:
+    """Where, what, the offending line and the hint. Nothing is wrapped, so that grep finds it."""
+    place = f"{error.location}: " if error.location else ""
+    lines = [f"{_label(severity, colour)} {printable(place + error.message)}"]
+    if error.text is not None:
+        lines += _excerpt(error.text, error.line, error.column)
+    if error.hint:
+        lines.append(f"{_label('hint', colour)} {printable(error.hint)}")
+    return "\n".join(lines)
+
+
+def _label(word: str, colour: bool) -> str:
+    return typer.style(f"{word}:", fg=_COLOURS[word], bold=True) if colour else f"{word}:"
+
+
+def _excerpt(text: str, line: int | None, column: int | None) -> list[str]:
+    text, at = text.rstrip("\r\n").replace("\t", " "), (column or 1) - 1
+    start = max(min(at, len(text)) - _QUOTED_COLUMNS * 3 // 4, 0)
+    stop = start + _QUOTED_COLUMNS
+    before = ("..." if start else "") + printable(text[start:at])
+    after = printable(text[at:stop]) + ("..." if stop < len(text) else "")
+    number = str(line or "")
+    lines = [f"  {number} | {before}{after}"]
+    if column is not None and at <= len(text):
+        lines.append(f"  {' ' * len(number)} | {' ' * len(before)}^")
+    return lines

@@ -1,0 +1,70 @@
+"""The process: starting quickly, stopping on a signal, and leaving quickly."""
+
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+_signals: list[int] = []  # Those that have arrived.
+
+
+def run() -> NoReturn:
+    gc.disable()  # Imports make many objects and no garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We use no BLAS; its threads start slowly.
+    try:
+        _catch_signals()
+        status = _dispatch(sys.argv[1:])
+    except BrokenPipeError:
+        status = 0  # The reader has all that it wants.
+    except BaseException:
+        if not _signals:  # An import that is interrupted may raise something else.
+            raise
+    _leave(128 + _signals[0] if _signals else status)
+
+
+def _catch_signals() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As nohup leaves it.
+        signal.signal(signal.SIGHUP, _interrupt)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _signals.append(number)
+    if len(_signals) == 1:  # A second one must not cut the cleaning up short.
+        raise KeyboardInterrupt
+
+
+def _dispatch(arguments: list[str]) -> int:
+    from sparsel_cli import terminal
+
+    terminal.set_up()
+    if arguments == ["--version"]:
+        terminal.print_version()
+        return 0
+
+    from sparsel_cli.failures import guarded
+
+    return guarded(lambda: _execute(arguments), 2 if arguments[:1] == ["diff"] else 1).status
+
+
+def _execute(arguments: list[str]) -> int:
+    from sparsel_cli.parsing import parse
+
+    request = parse(arguments)
+    if isinstance(request, int):
+        return request
+    task = request.prepare()
+    gc.freeze()
+    gc.set_threshold(20_000)  # Some imports are still to come.
+    gc.enable()
+    return task.run()
+
+
+def _leave(status: int) -> NoReturn:
+    """Skip the interpreter's teardown where we can: all output is flushed, all jobs cleaned up."""
+    if "distributed" in sys.modules or "COVERAGE_PROCESS_START" in os.environ:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # A closed pipe would be flushed again.
+        sys.exit(status)  # These two need their exit handlers.
+    os._exit(status)

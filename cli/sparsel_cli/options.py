@@ -1,0 +1,235 @@
+"""The options that commands share. A parameter whose type is a group stands for all its fields."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+import sparsel
+from sparsel.conversion import ZEROS, Target
+from sparsel.dtypes import TYPES
+from sparsel.encoding import expand_file
+from sparsel.encoding_names import NAMES
+from sparsel.errors import UsageError, quote
+from sparsel.files import reading_options
+from sparsel.formats.registry import FORMATS
+from sparsel.shapes import check_permutation
+from sparsel.sorting import DUPLICATES
+
+
+def option(
+    *names: str,
+    help: str,
+    value: str | None = None,
+    panel: str | None = None,
+    suggest: Iterable[str] = (),
+    least: int | None = None,
+) -> Any:
+    """Declare an option. `value` names its value in the help; `suggest` is for shell completion."""
+    return typer.Option(
+        *names,
+        help=help,
+        metavar=value,
+        rich_help_panel=panel,
+        autocompletion=(lambda: list(suggest)) if suggest else None,
+        min=least,
+        show_default=False,
+    )
+
+
+def argument(name: str, help: str) -> Any:
+    return typer.Argument(metavar=name, help=help, show_default=False)
+
+
+def integers(text: str, name: str) -> tuple[int, ...]:
+    """Read a list such as `7,8,9` or `7x8x9`. An empty one is the shape of a scalar."""
+    inner = text.strip("()[], ")
+    items = re.split(r"\s*[,xX]\s*|\s+", inner) if inner else []
+    if not all(re.fullmatch(r"[-+]?[0-9]{1,40}", item) for item in items):
+        raise UsageError(
+            f"{name} takes whole numbers with commas between them, not {quote(text)}",
+            hint=f"for example {name} {'2,0,1' if name == '--permute' else '7,8,9'}",
+        )
+    return tuple(map(int, items))
+
+
+_READING, _RESULT, _WRITING, _RESOURCES = "Reading", "The result", "Writing", "Resources"
+
+Input = Annotated[str, argument("IN", "A tensor file, or - for standard input.")]
+Inputs = Annotated[list[str], argument("IN...", "Tensor files, or - for standard input.")]
+Json = Annotated[bool, option("--json", help="Print the report as JSON.")]
+Quiet = Annotated[bool, option("--quiet", "-q", help="Print no summary and no progress.")]
+Dimension = Annotated[
+    int, option("--dim", value="D", help="The dimension, from 0; -1 is the last.")
+]
+SkipExisting = Annotated[
+    bool, option("--skip-existing", help="Resume: skip work whose output is already there.")
+]
+EncodingName = Annotated[
+    str | None,
+    option(
+        "--encoding",
+        "-e",
+        value="ENC",
+        help="A name (csr, csf:2,0,1, bsr:2x2, 2:4), a letter per level (dss), a map, "
+        "an MLIR attribute, or @file.",
+        panel=_RESULT,
+        suggest=NAMES,
+    ),
+]
+Dtype = Annotated[
+    str | None,
+    option(
+        "--dtype",
+        value="TYPE",
+        help="The value type: f64, f32, bf16, i32, c128, pattern...",
+        panel=_RESULT,
+        suggest=TYPES,
+    ),
+]
+OutputFormat = Annotated[
+    str | None,
+    option(
+        "--to",
+        value="FORMAT",
+        help="The format to write, if the suffix does not say.",
+        panel=_WRITING,
+        suggest=[name for name, format_ in FORMATS.items() if format_.writes],
+    ),
+]
+Symmetry = Annotated[
+    str,
+    option(
+        "--symmetry",
+        value="KIND",
+        help="Write one triangle of a .mtx: symmetric, skew-symmetric or hermitian.",
+        panel=_WRITING,
+        suggest=("general", "symmetric", "skew-symmetric", "hermitian"),
+    ),
+]
+
+
+class Reading(NamedTuple):
+    from_format: Annotated[
+        str | None,
+        option(
+            "--from",
+            value="FORMAT",
+            help="The input's format, if its contents and suffix do not say.",
+            panel=_READING,
+            suggest=[name for name, format_ in FORMATS.items() if format_.reads],
+        ),
+    ] = None
+    index_base: Annotated[
+        int | None,
+        option(value="0|1", help="What a text file's coordinates count from.", panel=_READING),
+    ] = None
+    input_shape: Annotated[
+        str | None,
+        option(value="7,8,9", help="The shape, for a file that states none.", panel=_READING),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """The library's keywords for these options, checked."""
+        shape = None if self.input_shape is None else integers(self.input_shape, "--input-shape")
+        reading_options(self.from_format, self.index_base, shape)
+        return {"format": self.from_format, "index_base": self.index_base, "shape": shape}
+
+    def scan(self, path: str) -> sparsel.Plan:
+        return sparsel.scan(path, **self.keywords())
+
+
+Duplicates = Annotated[
+    str | None,
+    option(
+        "--duplicates",
+        value="RULE",
+        help="For repeated coordinates: sum (the default), first, last, min, max, keep or error.",
+        panel=_READING,
+        suggest=DUPLICATES,
+    ),
+]
+
+
+class Result(NamedTuple):
+    duplicates: Duplicates = None
+    encoding: EncodingName = None
+    permute: Annotated[
+        str | None,
+        option(
+            value="2,0,1",
+            help="Reorder the dimensions, as numpy.transpose does. Applied last.",
+            panel=_RESULT,
+        ),
+    ] = None
+    dtype: Dtype = None
+    pos_width: Annotated[
+        int | None, option(value="BITS", help="Bits per position: 8, 16, 32 or 64.", panel=_RESULT)
+    ] = None
+    crd_width: Annotated[
+        int | None, option(value="BITS", help="Bits per coordinate, likewise.", panel=_RESULT)
+    ] = None
+    zeros: Annotated[
+        str,
+        option(
+            value="RULE",
+            help="auto keeps listed zeros and drops fill; keep keeps both; drop drops both.",
+            panel=_RESULT,
+            suggest=ZEROS,
+        ),
+    ] = "auto"
+    pad: Annotated[bool, option("--pad", help="Grow the shape to whole blocks.", panel=_RESULT)] = (
+        False
+    )
+
+    def keywords(self) -> dict[str, Any]:
+        """The library's keywords for all of these options but `permute`, checked."""
+        keywords = self._asdict()
+        del keywords["permute"]
+        if self.encoding is not None:  # Read once: the file may be a pipe.
+            keywords["encoding"] = expand_file(self.encoding)
+        Target.checked(**keywords)
+        return keywords
+
+    def permutation(self) -> tuple[int, ...] | None:
+        if self.permute is None:
+            return None
+        return check_permutation(integers(self.permute, "--permute"))
+
+
+class Writing(NamedTuple):
+    output: Annotated[
+        str | None,
+        option(
+            "--output",
+            "-o",
+            value="OUT",
+            help="The file to write, or - for standard output. Without it, show the result.",
+            panel=_WRITING,
+        ),
+    ] = None
+    to_format: OutputFormat = None
+    symmetry: Symmetry = "general"
+    quiet: Quiet = False
+    as_json: Json = False
+
+
+class Resources(NamedTuple):
+    threads: Annotated[
+        int | None, option(value="N", help="Threads to use. Default: all cores.", panel=_RESOURCES)
+    ] = None
+    memory: Annotated[
+        str | None,
+        option(value="4G", help="Spill to disk to stay within this much.", panel=_RESOURCES),
+    ] = None
+    tmp_dir: Annotated[
+        str | None, option(value="DIR", help="The folder for spill files.", panel=_RESOURCES)
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        option(value="ADDRESS", help="A Dask scheduler to run on, or local.", panel=_RESOURCES),
+    ] = None
+
+
+GROUPS = (Reading, Result, Writing, Resources)

@@ -1,0 +1,106 @@
+"""The layout view: how a tensor is stored, level by level."""
+
+import re
+import textwrap
+
+from rich.text import Text
+
+from sparsel import Encoding, Tensor
+from sparsel.dtypes import Array
+from sparsel.layout import ArraySpec
+from sparsel.units import counted, format_bytes, format_shape
+from sparsel_cli.terminal import printable
+from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
+from sparsel_cli.views.tree import tree_view
+
+_STYLES = {"positions": "yellow", "coordinates": "cyan", "values": "green"}
+_INDENT = len("encoding  ")
+
+
+def layout_view(tensor: Tensor, title: str | None = None) -> View:
+    if title:
+        yield Text(printable(title), "bold underline")
+    encoding = tensor.encoding
+    name = [Text(encoding.name, "bold")] if encoding.name else []
+    yield facts(
+        [
+            ("shape", Text(format_shape(tensor.shape), "bold")),
+            ("type", tensor.dtype.name),
+            ("encoding", Text("\n").join([*name, Text(_attribute(encoding))])),
+        ]
+    )
+    yield ""
+    yield from _levels(tensor)
+    yield ""
+    yield facts(_totals(tensor))
+    yield from tree_view(tensor)
+    if title:
+        yield ""
+
+
+def _attribute(encoding: Encoding) -> str:
+    """MLIR's attribute, broken between levels. Pasted back in quotes, the breaks do no harm."""
+    joined = re.sub(r" (:|=|floordiv|mod|[-+]) ", "\0\\1\0", str(encoding)).replace(" }>", "\0}>")
+    joined = re.sub(r"(\d,|unique,|ordered,) (?=crdW|\d|nono|soa)", "\\1\0", joined)
+    wrapped = textwrap.fill(
+        joined, width() - _INDENT, subsequent_indent="  ", break_on_hyphens=False
+    )
+    return wrapped.replace("\0", " ")
+
+
+def _levels(tensor: Tensor) -> View:
+    specs = tensor.layout.arrays
+    depths = [*range(len(tensor.encoding.levels)), None]
+    groups = [[spec for spec in specs if spec.level == depth] for depth in depths]
+    labels = [
+        [str(depth), str(level.axis), level.format_text, f"{tensor.level_sizes[depth]:,}"]
+        for depth, level in enumerate(tensor.encoding.levels)
+    ]
+    labels.append(["values", "", tensor.dtype.name, f"{tensor.entries:,}"])
+    rows = [
+        [*label, _widths(group), format_bytes(sum(spec.nbytes for spec in group))]
+        for label, group in zip(labels, groups, strict=True)
+    ]
+    heading, *lines = aligned(["level", "stores", "format", ">size", ">width", ">bytes"], rows)
+    yield Text("  ".join(heading), "dim")
+    count_width = max((len(f"[{spec.length:,}]") for spec in specs), default=0)
+    for line, group in zip(lines, groups, strict=True):
+        yield Text("  ".join(line), "bold")
+        for spec in group:
+            label = f"  {spec.role:<11} {f'[{spec.length:,}]':>{count_width}}  "
+            items = _shortened(_array(tensor, spec), width() - len(label))
+            yield Text.assemble((label, "dim"), (items, _STYLES[spec.role]))
+
+
+def _array(tensor: Tensor, spec: ArraySpec) -> Array:
+    if spec.level is None:
+        return tensor.values
+    return (tensor.positions if spec.role == "positions" else tensor.coordinates)(spec.level)
+
+
+def _widths(specs: list[ArraySpec]) -> str:
+    bits = dict.fromkeys(str(8 * spec.dtype.itemsize) for spec in specs)
+    return f"{'/'.join(bits)} bit" if bits else "-"
+
+
+def _shortened(items: Array, room: int) -> str:
+    """As many items from the two ends as fit. The middle of a mapped array is never touched."""
+    head = [number(item) for item in items[:room]]
+    if len(items) <= room and len(" ".join(head)) <= room:
+        return " ".join(head)
+    tail = [number(item) for item in items[-room:]]
+    kept = min(len(items) // 2, room)
+    while len(text := " ".join([*head[:kept], "...", *tail[-kept:]])) > room and kept > 1:
+        kept -= 1
+    return text
+
+
+def _totals(tensor: Tensor) -> list[tuple[str, str]]:
+    entries, size, fill = tensor.entries, tensor.nbytes, tensor.count_fill()
+    total = format_bytes(size) + (f" ({size:,} bytes)" if size >= 1024 else "")
+    if entries:
+        total += f", {size / entries:,.1f} bytes per entry"
+    if 0 < fill < entries:
+        total += f", {size / (entries - fill):,.1f} per non-zero"
+    filled = f"{counted(fill, 'zero')}, {percent(fill, entries)} of the entries" if fill else "none"
+    return [("entries", f"{entries:,}"), ("total".ljust(_INDENT - 2), total), ("fill", filled)]
