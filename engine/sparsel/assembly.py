@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsel import kernels, machine
 from sparsel.buffers import Scratch
-from sparsel.dtypes import BOOL, PATTERN, Array
+from sparsel.dtypes import Array
 from sparsel.encoding import Encoding, node_spans
 from sparsel.errors import EncodingError
 from sparsel.job import Job
@@ -20,6 +20,7 @@ from sparsel.layout import (
     count_nodes,
     greatest_position,
     narrowest_width,
+    stored_type,
     with_default_widths,
 )
 from sparsel.limits import MAX_FILL_FACTOR
@@ -74,8 +75,7 @@ def plan_layout(sorted_: Sorted, job: Job, widen: bool = False) -> Layout:
     shape, encoding = sorted_.shape, sorted_.encoding
     opened = [sum(sorted_.opened(span)) for span in node_spans(encoding)]
     nodes = count_nodes(encoding, shape, opened)
-    # Where there is fill, a pattern needs values to tell its entries from it.
-    dtype = BOOL if sorted_.keys.dtype is PATTERN and encoding.has_fill else sorted_.keys.dtype
+    dtype = stored_type(sorted_.keys.dtype, encoding)
     layout = Layout(
         shape, dtype, with_default_widths(_fit_widths(sorted_, nodes, widen), shape, nodes), nodes
     )

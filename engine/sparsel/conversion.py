@@ -117,6 +117,30 @@ def _convert(
     encoding = encoding.with_widths(
         target.pos_width or encoding.pos_width, target.crd_width or encoding.crd_width
     )
+    sorted_ = _sort_source(source, target, encoding, job, release)
+    layout = plan_layout(
+        sorted_, job, widen=inherited and not (target.pos_width or target.crd_width)
+    )
+    duplicates, dtype = target.duplicates or "sum", sorted_.keys.dtype
+    if sorted_.rounded:
+        job.warn(f"{counted(sorted_.rounded, 'whole number')} had to be rounded to fit {dtype}")
+    if sorted_.repeats and duplicates != "keep":
+        fate = "summed" if duplicates == "sum" else f"merged, keeping the {duplicates}"
+        if dtype is not (target.dtype or source.entries.dtype):
+            fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
+        job.warn(f"{counted(sorted_.repeats, 'duplicate entry')} {fate}")
+    return Unassembled(sorted_, layout, target.zeros == "keep")
+
+
+def merged_by_rows(source: Source, dtype: ValueType | None, job: Job) -> Sorted:
+    """The tensor as mathematics: duplicates summed, no fill, in the order of its dimensions."""
+    coo = Encoding.parse("coo", len(source.entries.shape))
+    return _sort_source(source, Target(dtype=dtype), coo, job, release=True)
+
+
+def _sort_source(
+    source: Source, target: Target, encoding: Encoding, job: Job, release: bool
+) -> Sorted:
     entries = _prepared(source.entries, target)
     entries = entries._replace(shape=fit_blocks(encoding, entries.shape, target.pad))
     duplicates = target.duplicates or "sum"
@@ -126,36 +150,20 @@ def _convert(
         )
     if duplicates in ("min", "max") and entries.dtype.kind == "c":
         raise DataError(f"complex duplicates have no {duplicates}", hint="use sum, first or last")
-
+    if entries.dtype is PATTERN and target.dtype is None and duplicates == "sum":
+        return _sum_pattern(entries, encoding, job, release)
     try:
-        if entries.dtype is PATTERN and target.dtype is None and duplicates == "sum":
-            sorted_ = _sum_pattern(entries, encoding, job, release)
-        else:
-            sorted_ = sort(
-                entries,
-                encoding,
-                job,
-                duplicates,
-                target.zeros == "drop",
-                release and duplicates != "error",
-            )
+        return sort(
+            entries,
+            encoding,
+            job,
+            duplicates,
+            target.zeros == "drop",
+            release and duplicates != "error",
+        )
     except DuplicateError as error:
         traced = source.find_duplicates(1) if source.find_duplicates else []
         raise (traced[0] if traced else error) from None
-
-    layout = plan_layout(
-        sorted_, job, widen=inherited and not (target.pos_width or target.crd_width)
-    )
-    if sorted_.rounded:
-        job.warn(
-            f"{counted(sorted_.rounded, 'whole number')} had to be rounded to fit {entries.dtype}"
-        )
-    if sorted_.repeats and duplicates != "keep":
-        fate = "summed" if duplicates == "sum" else f"merged, keeping the {duplicates}"
-        if sorted_.keys.dtype is not entries.dtype:
-            fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
-        job.warn(f"{counted(sorted_.repeats, 'duplicate entry')} {fate}")
-    return Unassembled(sorted_, layout, target.zeros == "keep")
 
 
 def _prepared(entries: Entries, target: Target) -> Entries:

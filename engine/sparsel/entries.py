@@ -176,3 +176,19 @@ def _cast_error(
     if dtype == "bool":
         hint = "bool holds 0 and 1; --dtype pattern keeps only where the entries are"
     return DataError(f"{subject} at {where} {problem}", hint=hint)
+
+
+def least_shape(entries: Entries, job: Job) -> Shape | None:
+    """The shape that a reader would infer. Stops as soon as that is the true one."""
+    least = None
+    for sizes in job.run("counting", _extent, entries.parts[::-1], length_of):
+        if sizes is not None:
+            least = tuple(map(max, least or sizes, sizes))
+        if least == entries.shape:
+            break
+    return least
+
+
+def _extent(part: Part, scratch: Scratch) -> Shape | None:
+    batch = part.load(scratch)
+    return tuple(int(column.max()) + 1 for column in batch.columns) if batch.length else None

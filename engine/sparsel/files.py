@@ -40,6 +40,8 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
     with open_input(path) as file:
         format_ = registry.for_input(file, options.format)
         _check_for_cluster(format_, job)
+        if job.cluster and file.path:
+            job.cluster.check_shared(file.path)
         if (
             options.index_base is not None
             and format_.module_name not in registry.TEXT_ENTRY_MODULES

@@ -51,16 +51,22 @@ class Job:
         self.threads = min(settings.threads or machine.core_count(), most_threads)
         share = self.memory // (2 * self.threads)
         if settings.scheduler and shared_folder is not None:
-            from sparsel.cluster import connect
-
             self.store = Store(0, settings.tmp_dir or shared_folder)
-            self._exits.callback(self.store.close)
-            self.cluster = self._exits.enter_context(connect(settings.scheduler, self.threads))
-            share = self.cluster.work_bytes(settings.memory)
+            share = self._join_cluster(settings.scheduler).work_bytes(settings.memory)
         else:
             self.store = Store(self.memory // 2, settings.tmp_dir)
             self._exits.callback(self.store.close)
         self.work_bytes = min(max(share, _LEAST_WORK_BYTES), _MOST_WORK_BYTES)
+
+    def _join_cluster(self, address: str) -> "Cluster":
+        from sparsel.cluster import connect
+
+        with ExitStack() as exits:
+            exits.callback(self.store.close)
+            self.cluster = exits.enter_context(connect(address, self.threads))
+            self.cluster.check_shared(self.store.folder(), os.W_OK)
+            self._exits = exits.pop_all()
+        return self.cluster
 
     def __enter__(self) -> "Job":
         return self

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel.dtypes import ValueType
+from sparsel.dtypes import BOOL, PATTERN, ValueType
 from sparsel.encoding import WIDTHS, Encoding
 from sparsel.levels import Level
 from sparsel.shapes import Shape
@@ -126,3 +126,8 @@ def with_default_widths(encoding: Encoding, shape: Shape, nodes: Sequence[int]) 
     return encoding.with_widths(
         encoding.pos_width or max(32, positions), encoding.crd_width or max(32, coordinates)
     )
+
+
+def stored_type(dtype: ValueType, encoding: Encoding) -> ValueType:
+    """Where there is fill, a pattern needs values to tell its entries from it."""
+    return BOOL if dtype is PATTERN and encoding.has_fill else dtype

@@ -77,6 +77,8 @@ class Output:
             os.mkdir(self._draft)
         else:
             self._stream = open(self._draft, "xb")  # noqa: SIM115
+        if self._job.cluster:
+            self._job.cluster.check_shared(self._draft, os.W_OK)
 
     @property
     def replaces(self) -> str | None:

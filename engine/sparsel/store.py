@@ -117,6 +117,11 @@ class Store:
         self._room = np.empty(0, np.uint8)
         self._slabs.clear()
         if self._folder is not None:
+            # Renamed first, so that a worker's late task cannot add a file while it empties.
+            doomed = f"{self._folder}.removing"
+            with suppress(OSError):
+                os.rename(self._folder, doomed)
+                self._folder = doomed
             shutil.rmtree(self._folder, ignore_errors=True)
 
 

@@ -183,3 +183,10 @@ def mirror(entries: Entries, symmetry: str) -> Entries:
         for feed in entries.feeds
     )
     return entries._replace(feeds=tuple(feeds), order=None)
+
+
+def with_zeros(entries: Entries, zeros: str) -> Entries:
+    """`keep` lists fill too, `drop` leaves out every zero, and `auto` changes nothing."""
+    if zeros == "auto":
+        return entries
+    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=zeros == "drop"))

@@ -31,6 +31,15 @@ class Header(NamedTuple):
     comments: tuple[str, ...] = ()
     compression: str | None = None
 
+    def summary(self) -> dict[str, object]:
+        return {
+            **self._asdict(),
+            "shape": None if self.shape is None else list(self.shape),
+            "dtype": self.dtype.name,
+            "encoding": self.encoding and str(self.encoding),
+            "comments": list(self.comments),
+        }
+
 
 class Scanned(NamedTuple):
     header: Header
@@ -55,3 +64,10 @@ class Writing(NamedTuple):
 
 def cannot_hold(format_name: str, what: str, alternatives: str) -> DataError:
     return DataError(f"the {format_name} format cannot hold {what}", hint=f"{alternatives} can")
+
+
+def wrong_layout(format_name: str, encoding: Encoding, known: str) -> DataError:
+    return DataError(
+        f"the {format_name} format cannot hold the encoding {encoding.name or encoding.map}",
+        hint=f"it holds {known}, so leave out -e or choose that; spl, raw and json hold any encoding",
+    )

@@ -7,7 +7,7 @@ from functools import partial
 from sparsel import kernels
 from sparsel.buffers import Scratch
 from sparsel.dtypes import Array
-from sparsel.entries import Entries, Part, length_of, spans
+from sparsel.entries import Entries, Part, spans
 from sparsel.job import Job
 from sparsel.outputs import Output
 from sparsel.shapes import Shape
@@ -42,19 +42,3 @@ def comment_lines(comments: Iterable[str], marker: str) -> str:
 
 def spaced(numbers: Iterable[int]) -> str:
     return " ".join(map(str, numbers))
-
-
-def least_shape(entries: Entries, job: Job) -> Shape | None:
-    """The shape that a reader would infer. Stops as soon as that is the true one."""
-    least = None
-    for sizes in job.run("counting", _extent, entries.parts[::-1], length_of):
-        if sizes is not None:
-            least = tuple(map(max, least or sizes, sizes))
-        if least == entries.shape:
-            break
-    return least
-
-
-def _extent(part: Part, scratch: Scratch) -> Shape | None:
-    batch = part.load(scratch)
-    return tuple(int(column.max()) + 1 for column in batch.columns) if batch.length else None

@@ -1,0 +1,201 @@
+"""Ranks encodings by their exact bytes. It counts nodes, and builds nothing."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations, product
+from typing import Any, NamedTuple
+
+from sparsel import transforms
+from sparsel.conversion import merged_by_rows
+from sparsel.dtypes import PATTERN, value_type
+from sparsel.encoding import Encoding, fit_blocks, node_spans
+from sparsel.entries import Entries, least_shape
+from sparsel.errors import DataError
+from sparsel.files import StrPath
+from sparsel.job import Job
+from sparsel.layout import Layout, count_nodes, greatest_position, narrowest_width, stored_type
+from sparsel.plan import Plan, open_source
+from sparsel.shapes import Shape
+from sparsel.sorting import Sorted, sort
+from sparsel.tensor import Tensor
+
+_EXHAUSTIVE_RANK = 4
+_ALL_MIXES_RANK = 6
+_BLOCKS = (2, 3, 4, 6, 8, 16)
+_STRUCTURES = ("4:8", "2:4", "1:4")  # A tensor that fits one fits those before it.
+
+
+class Candidate(NamedTuple):
+    encoding: Encoding  # With the narrowest widths.
+    name: str
+    bytes: int
+    padded: bool  # It needs `pad`, and its bytes are those of the grown shape.
+    entries: int  # Fill included.
+    fill: float  # The share of those that are fill.
+
+
+class Advice(NamedTuple):
+    candidates: list[Candidate]  # Smallest first.
+    exhaustive: bool  # False if level orders were searched greedily.
+    shape: Shape
+    entries: int
+
+    def summary(self) -> dict[str, Any]:
+        rows = [{**each._asdict(), "encoding": str(each.encoding)} for each in self.candidates]
+        return {"candidates": rows, "exhaustive": self.exhaustive}
+
+
+def advise(source: StrPath | Tensor | Plan, *, dtype: Any = None) -> Advice:
+    """Size the tensor under level orders, dense and compressed mixes, blocks, diagonals and n:m."""
+    wanted = None if dtype is None else value_type(dtype)
+    with Job() as job:
+        adviser = _Adviser(merged_by_rows(open_source(source, job, wanted), wanted, job), job)
+        found = {each.encoding.levels: each for each in adviser.candidates()}
+        ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))
+        return Advice(ranked, adviser.rank <= _EXHAUSTIVE_RANK, adviser.shape, adviser.length)
+
+
+class _Adviser:
+    def __init__(self, merged: Sorted, job: Job) -> None:
+        self.shape, self.rank, self.length = merged.shape, len(merged.shape), merged.length
+        self._job, self._entries = job, merged.entries()
+        self._pattern = transforms.cast(self._entries, PATTERN)  # Keys alone sort twice as fast.
+        self._used = least_shape(self._entries, job) or (0,) * self.rank
+        # A compressed level has a node for each distinct tuple of the dimensions down to it.
+        self._distinct = {frozenset(range(self.rank)): self.length}
+
+    def candidates(self) -> Iterator[Candidate]:
+        for order in self._orders():
+            counts = [self._distinct[frozenset(order[: depth + 1])] for depth in range(self.rank)]
+            for letters in self._mixes():
+                encoding = Encoding.parse(
+                    f"{letters}:{','.join(map(str, order))}" if order else "dense", self.rank
+                )
+                opened = [counts[span - 1] for span in node_spans(encoding)]  # Span 0: every entry.
+                yield self._sized(encoding, opened)
+        if self.rank == 2:
+            yield from self._blocks()
+            yield from self._diagonals()
+        if self.rank:
+            yield from self._structured()
+
+    def _mixes(self) -> list[str]:
+        rank = self.rank
+        mixes = ["".join(mix) for mix in product("ds", repeat=min(rank, _ALL_MIXES_RANK))]
+        if rank > _ALL_MIXES_RANK:
+            mixes = [a * cut + b * (rank - cut) for a, b in ("ds", "sd") for cut in range(rank)]
+        tails = (("", rank), ("d", rank - 1), ("s", rank - 1))
+        return mixes + [f"{head}u{'c' * (length - 2)}q" for head, length in tails if length > 1]
+
+    def _orders(self) -> list[tuple[int, ...]]:
+        everything = range(self.rank)
+        orders = (
+            list(permutations(everything))
+            if self.rank <= _EXHAUSTIVE_RANK
+            else [tuple(everything), self._greedy_order()]
+        )
+
+        def unknown(order: Sequence[int]) -> int:
+            return sum(frozenset(order[:end]) not in self._distinct for end in range(1, self.rank))
+
+        while unknown(order := max(orders, key=unknown)):
+            self._count_prefixes(order[:-1])
+        return orders
+
+    def _greedy_order(self) -> tuple[int, ...]:
+        """At each level, take the dimension that opens the fewest nodes."""
+        order: list[int] = []
+        while remaining := [at for at in range(self.rank) if at not in order]:
+            if self._distinct.get(frozenset(order)) == self.length:  # No order can open more.
+                self._distinct[frozenset([*order, remaining[0]])] = self.length
+                remaining = remaining[:1]
+            order.append(min(remaining, key=lambda at: self._count_prefixes([*order, at])))
+        return tuple(order)
+
+    def _count_prefixes(self, order: Sequence[int]) -> int:
+        prefixes = [frozenset(order[:end]) for end in range(1, len(order) + 1)]
+        if not all(prefix in self._distinct for prefix in prefixes):
+            counted = sort(
+                transforms.project(self._pattern, order),
+                Encoding.parse("csf", len(order)),
+                self._job,
+            )
+            self._distinct.update((prefix, sum(counted.opened(len(prefix)))) for prefix in prefixes)
+        return self._distinct[prefixes[-1]]
+
+    def _sort(self, entries: Entries, encoding: Encoding) -> Sorted | None:
+        try:
+            return sort(
+                entries._replace(shape=fit_blocks(encoding, self.shape, pad=True)),
+                encoding,
+                self._job,
+            )
+        except DataError:  # It does not fit, or the padded shape is past the limit.
+            return None
+
+    def _blocks(self) -> Iterator[Candidate]:
+        for side in _BLOCKS:
+            by_rows = Encoding.parse(f"bsr:{side}x{side}")
+            if side <= max(self.shape) and (counted := self._sort(self._pattern, by_rows)):
+                for encoding in (by_rows, Encoding.parse(f"bsc:{side}x{side}")):
+                    yield self._sized(encoding, [sum(counted.opened(2))] * 4)
+
+    def _diagonals(self) -> Iterator[Candidate]:
+        for diagonal in ("j - i", "i + j"):
+            forms = [
+                Encoding.parse(f"(i, j) -> ({diagonal} : compressed, {run} : range)")
+                for run in "ji"
+            ]
+            counted = sort(self._pattern, forms[0], self._job)
+            bias = forms[0].levels[0].axis.bias(self.shape)
+            ends = [counted.pieces[0].first, counted.pieces[-1].last] if counted.pieces else []
+            offsets = [counted.keys.unpack(key)[0] - bias for key in ends] or [0]
+            for encoding in forms:
+                yield self._sized(
+                    encoding,
+                    [sum(counted.opened(1))] * 2,
+                    narrowest_width(offsets[0], offsets[-1], signed=True),
+                )
+
+    def _structured(self) -> Iterator[Candidate]:
+        for order in ("", ":1,0") if self.rank == 2 else ("",):
+            for name in _STRUCTURES:
+                encoding = Encoding.parse(name + order, self.rank)
+                counted = self._sort(self._entries, encoding)
+                if counted is None:
+                    break
+                yield self._sized(encoding, [0] * len(encoding.levels), listed=counted.length)
+
+    def _sized(
+        self,
+        encoding: Encoding,
+        opened: Sequence[int],
+        crd_width: int | None = None,
+        listed: int | None = None,
+    ) -> Candidate:
+        shape = fit_blocks(encoding, self.shape, pad=True)
+        nodes = count_nodes(encoding, shape, opened)
+        greatest = [
+            (self._used[axis.dimension] - 1) // (axis.operand or 1)
+            for axis in (level.axis for level in encoding.levels if level.traits.has_coordinates)
+            if axis.operator in ("", "floordiv")
+        ]
+        widths = (
+            narrowest_width(0, greatest_position(encoding, nodes)),
+            crd_width or narrowest_width(0, max(greatest, default=0)),
+        )
+        layout = Layout(
+            shape, stored_type(self._entries.dtype, encoding), encoding.with_widths(*widths), nodes
+        )
+        fill = (
+            1 - (self.length if listed is None else listed) / layout.entries
+            if layout.entries
+            else 0.0
+        )
+        return Candidate(
+            layout.encoding,
+            encoding.name or encoding.map,
+            layout.nbytes,
+            shape != self.shape,
+            layout.entries,
+            fill,
+        )

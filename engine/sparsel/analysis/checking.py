@@ -1,0 +1,81 @@
+"""Lists a file's problems, where reading it would stop at the first."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sparsel import files
+from sparsel.conversion import Source, Target, convert
+from sparsel.encoding import Encoding
+from sparsel.errors import DataError, SparselError, UsageError
+from sparsel.files import StrPath
+from sparsel.formats.base import MOST_PROBLEMS
+from sparsel.job import Job
+from sparsel.layout import Layout
+from sparsel.result import Unassembled
+from sparsel.settings import overridden
+
+
+class Report(NamedTuple):
+    """The first 20 errors and the first 20 warnings. Checking stops at the 20th error."""
+
+    errors: list[SparselError]
+    warnings: list[SparselError]
+    layout: Layout | None  # In the encoding that was asked for, if there is no error.
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "ok": not self.errors,
+            "errors": [_described(problem) for problem in self.errors],
+            "warnings": [_described(problem) for problem in self.warnings],
+            "layout": self.layout and self.layout.summary(),
+        }
+
+
+def _described(problem: SparselError) -> dict[str, Any]:
+    return {key: getattr(problem, key) for key in ("line", "column", "message", "hint")}
+
+
+def check(
+    path: StrPath,
+    encoding: str | Encoding | None = None,
+    *,
+    format: str | None = None,
+    index_base: int | None = None,
+    shape: Sequence[int] | None = None,
+    **options: Any,
+) -> Report:
+    """Check a file, and that its tensor fits `encoding`. The keywords are those of `read`."""
+    name, target = os.fspath(path), Target.checked(encoding, **options)
+    bad_lines: list[DataError] = []
+    reading = files.reading_options(format, index_base, shape)._replace(
+        dtype=target.dtype, problems=bad_lines
+    )
+    errors: list[SparselError] = []
+    warnings: list[SparselError] = []
+    layout = None
+
+    def note(warning: Warning) -> None:
+        warnings.append(SparselError(str(warning).removeprefix(f"{name}: ")))
+
+    try:
+        with overridden(on_warning=note), Job() as job:
+            source = files.read_source(name, reading, job)
+            if bad_lines:  # With lines missing, a verdict on the encoding would mislead.
+                target = Target("coo", target.dtype, duplicates=target.duplicates)
+            layout = _fit(source, target, warnings, job)
+    except UsageError:
+        raise
+    except SparselError as error:
+        errors.append(error)
+    errors[:0] = bad_lines
+    for problem in errors + warnings:
+        problem.path = problem.path or ("<stdin>" if name == "-" else name)
+    return Report(errors, warnings[:MOST_PROBLEMS], None if errors else layout)
+
+
+def _fit(source: Source, target: Target, warnings: list[SparselError], job: Job) -> Layout:
+    result = convert(source, target, job, release=False)
+    if isinstance(result, Unassembled) and result.sorted.repeats and source.find_duplicates:
+        warnings += source.find_duplicates(MOST_PROBLEMS)
+    return result.layout

@@ -1,0 +1,234 @@
+"""Cutting a tensor into parts, and removing its empty slices."""
+
+import os
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsel import remap, transforms
+from sparsel.assembly import plan_layout
+from sparsel.batch import Batch
+from sparsel.buffers import Scratch
+from sparsel.comparison import by_rows
+from sparsel.conversion import Source, Target
+from sparsel.dtypes import PATTERN, Array
+from sparsel.encoding import Encoding
+from sparsel.entries import Entries, held_entries
+from sparsel.errors import DataError, UsageError
+from sparsel.files import Destination, StrPath
+from sparsel.formats.text_writing import write_lines
+from sparsel.job import Job
+from sparsel.layout import Layout
+from sparsel.limits import MAX_PARTS
+from sparsel.outputs import open_output
+from sparsel.plan import Plan, open_source
+from sparsel.result import Unassembled
+from sparsel.shapes import check_dimension, check_permutation
+from sparsel.sorting import Sorted, sort
+from sparsel.tensor import Tensor
+from sparsel.units import counted
+
+_INDEX = re.compile(r"\{index(?::(0\d)d?)?\}")
+
+
+class SplitPart(NamedTuple):
+    path: str
+    start: int  # Its slices of the original, from `start` up to `stop`.
+    stop: int
+    layout: Layout
+
+
+def split(
+    source: StrPath | Tensor | Plan,
+    dim: int,
+    pattern: StrPath,
+    *,
+    parts: int | None = None,
+    max_entries: int | None = None,
+    permute: Iterable[int] | None = None,
+    format: str | None = None,
+    **options: Any,
+) -> list[SplitPart]:
+    """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
+
+    Either there are `parts` of equal size, as from `numpy.array_split`, or as few as can each list
+    at most `max_entries`. `pattern` holds `{index}`, or `{index:03}` for three digits, from 0.
+    """
+    pattern, target = os.fspath(pattern), Target.checked(**options)
+    order = None if permute is None else check_permutation(permute)
+    if (parts is None) == (max_entries is None) or (parts or max_entries or 0) < 1:
+        raise UsageError("give either a number of parts or the most entries in one, as 1 or more")
+    if not _INDEX.search(pattern):
+        raise UsageError(
+            "the output must hold {index}, to tell the parts apart",
+            hint="for example 'part-{index}.spl'",
+        )
+    Destination.checked(pattern, format)
+    with Job() as job:
+        whole = open_source(source, job, target.dtype)
+        entries = transforms.with_fill(whole.entries) if target.zeros == "keep" else whole.entries
+        along = _Along(
+            entries, check_dimension(dim, len(entries.shape)), target.duplicates != "error", job
+        )
+        cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
+        written, outputs = [], []
+        for index, (start, stop) in enumerate(pairwise(cuts)):
+            destination = Destination.checked(_numbered(pattern, index), format)
+            os.makedirs(
+                os.path.dirname(destination.path.rstrip(os.sep)) or os.curdir, exist_ok=True
+            )
+            part = along.between(start, stop)
+            part = part if order is None else transforms.permute(part, order)
+            outputs.append(destination.open(job))
+            written.append(
+                SplitPart(
+                    destination.path,
+                    start,
+                    stop,
+                    destination.draft(whole.changed(part), target, outputs[-1], job),
+                )
+            )
+        for output in outputs:
+            output.commit()
+        return written
+
+
+def _numbered(pattern: str, index: int) -> str:
+    return _INDEX.sub(lambda match: f"{index:{match[1] or ''}}", pattern)
+
+
+def _sort_along(entries: Entries, dimension: int, release: bool, job: Job) -> Sorted:
+    """Sort with one dimension first. Duplicates stay, in order, for the result's policy."""
+    order = [dimension, *(at for at in range(len(entries.shape)) if at != dimension)]
+    letters = "u" + "c" * (len(order) - 2) + "q" * (len(order) > 1)
+    return sort(
+        entries,
+        Encoding.parse(f"{letters}:{','.join(map(str, order))}"),
+        job,
+        "keep",
+        release=release,
+    )
+
+
+class _Along:
+    """Entries sorted along a dimension, so that each part reads only its own."""
+
+    def __init__(self, entries: Entries, dimension: int, release: bool, job: Job) -> None:
+        self._sorted = _sort_along(entries, dimension, release, job)
+        self._dimension, self._size = dimension, entries.shape[dimension]
+        pieces, keys = self._sorted.pieces, self._sorted.keys
+        self._firsts = [keys.unpack(piece.first)[0] for piece in pieces]
+        self._lasts = [keys.unpack(piece.last)[0] for piece in pieces]
+        self._starts = list(accumulate((piece.length for piece in pieces), initial=0))
+
+    def even_cuts(self, parts: int) -> list[int]:
+        _check_parts(parts)
+        if parts > max(self._size, 1):
+            raise DataError(
+                f"dimension {self._dimension} has {counted(self._size, 'slice')}, too few for {parts:,} parts"
+            )
+        each, longer = divmod(self._size, parts)
+        return [index * each + min(index, longer) for index in range(parts + 1)]
+
+    def bounded_cuts(self, most: int) -> list[int]:
+        cuts, taken = [0], 0
+        while taken + most < self._sorted.length:
+            at = bisect_right(self._starts, taken + most) - 1
+            cut = int(self._coordinates(at)[taken + most - self._starts[at]])
+            before, taken = taken, self._entries_before(cut)
+            if taken == before:
+                raise DataError(
+                    f"slice {cut} of dimension {self._dimension} alone has {self._entries_before(cut + 1) - taken:,} entries, more than {most:,}",
+                    hint="raise --max-entries, or split along another dimension",
+                )
+            cuts.append(cut)
+            _check_parts(len(cuts))
+        return [*cuts, self._size]
+
+    def _coordinates(self, piece: int) -> Array:
+        return self._sorted.pieces[piece].load(Scratch()).columns[0]
+
+    def _entries_before(self, coordinate: int) -> int:
+        at = bisect_left(self._lasts, coordinate)
+        inside = (
+            np.searchsorted(self._coordinates(at), np.uint64(coordinate))
+            if at < len(self._lasts)
+            else 0
+        )
+        return self._starts[at] + int(inside)
+
+    def between(self, start: int, stop: int) -> Entries:
+        pieces = self._sorted.pieces[
+            bisect_left(self._lasts, start) : bisect_left(self._firsts, stop)
+        ]
+        key = [*[slice(None)] * self._dimension, slice(start, stop)]
+        return transforms.select(self._sorted._replace(pieces=pieces).entries(), key)
+
+
+def _check_parts(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise UsageError(f"the number of parts is above the limit of {MAX_PARTS:,}")
+
+
+class Compacted(NamedTuple):
+    """A tensor without its empty slices, held in memory."""
+
+    plan: Plan
+    maps: Sequence[Array]  # For each dimension, the old coordinate of each new one.
+
+    def write_maps(self, folder: StrPath) -> list[str]:
+        """Write `dimension_<d>.map` files. Line k has the old index of new index k, both from 1."""
+        paths = [os.path.join(folder, f"dimension_{at}.map") for at in range(len(self.maps))]
+        with Job() as job:
+            os.makedirs(folder, exist_ok=True)
+            outputs = [open_output(path, job) for path in paths]
+            for output, used in zip(outputs, self.maps, strict=True):
+                batch = Batch(len(used), [used], np.empty(0, np.uint8), PATTERN)
+                with output.blamed():
+                    write_lines(held_entries(batch, (2**63,), job), 1, output, job)
+                    output.finish()
+            for output in outputs:
+                output.commit()
+        return paths
+
+
+def compact(
+    source: StrPath | Tensor | Plan, *, dtype: Any = None, zeros: str = "auto"
+) -> Compacted:
+    """Remove every slice that has no entry. With `zeros="drop"`, a slice of zeros has none."""
+    target = Target.checked(dtype=dtype, zeros=zeros)
+    with Job() as job:
+        opened = open_source(source, job, target.dtype)
+        entries = transforms.with_zeros(opened.entries, target.zeros)
+        if not entries.shape:
+            raise DataError("a scalar has no slices to remove")
+        maps = [_used(entries, dimension, job) for dimension in range(len(entries.shape))]
+        for dimension, used in enumerate(maps):
+            entries = _renumbered(entries, dimension, used)
+        listed = _sort_along(entries, 0, True, job)
+        storage = Unassembled(listed, plan_layout(listed, job), lists_fill=False).storage(job)
+    labels = opened._replace(entries=Entries((), PATTERN, ()), storage=None, find_duplicates=None)
+
+    def opener(job: Job, _: object) -> Source:
+        return labels.changed(storage.entries(job))
+
+    return Compacted(Plan(opener, on_disk=False), [used.view(np.int64) for used in maps])
+
+
+def _used(entries: Entries, dimension: int, job: Job) -> Array:
+    found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
+    job.require(8 * found.length, "the map of a dimension")
+    return np.concatenate(
+        [np.empty(0, np.uint64), *(piece.load(Scratch()).columns[0] for piece in found.pieces)]
+    )
+
+
+def _renumbered(entries: Entries, dimension: int, used: Array) -> Entries:
+    shape = (*entries.shape[:dimension], len(used), *entries.shape[dimension + 1 :])
+    return entries.remapped(
+        lambda program: remap.renumber(program, dimension, used), shape, entries.order
+    )
