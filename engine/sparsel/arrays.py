@@ -46,16 +46,16 @@ def value_array(values: Any) -> tuple[Array, ValueType]:
 
 
 def _as_array(items: Any, name: str) -> Array:
+    if isinstance(items, np.ndarray) and np.any(getattr(items, "mask", False)):
+        raise DataError(f"some items of {name} are masked", hint="call filled(0) first")
     try:
         array = np.asarray(items)
-        if (
-            array.dtype.kind == "f"
-            and isinstance(items, list | tuple)
-            and all(type(item) is int for item in items)
-        ):
-            array = np.asarray(
-                items, np.uint64
-            )  # NumPy turns small and huge integers into doubles.
+        # NumPy turns a mixture of small and huge integers into doubles.
+        listed = array.dtype.kind == "f" and array.size and isinstance(items, list | tuple)
+        if listed and float(np.abs(array).max()) >= 2.0**63:
+            exact = np.asarray(items, object)
+            if set(map(type, exact.flat)) == {int}:
+                array = np.asarray(items, np.uint64)
     except (ValueError, OverflowError) as error:
         raise DataError(f"{name} cannot be made an array: {error}") from None
     return array
@@ -69,7 +69,10 @@ def coordinate_batch(
     coordinates: Sequence[Any], values: Any, shape: Shape | None
 ) -> tuple[Batch, Shape]:
     """Check one array of coordinates per dimension against the values, and the shape if known."""
-    check_rank(len(coordinates))
+    try:
+        check_rank(len(coordinates))
+    except TypeError:
+        raise DataError("the coordinates must have shape (rank, entries)") from None
     if shape is not None and len(coordinates) != len(shape):
         raise DataError(
             f"there are {len(coordinates):,} arrays of coordinates for {len(shape)} dimensions",
@@ -95,6 +98,19 @@ def coordinate_batch(
     if shape is None:
         shape = tuple(int(column.max()) + 1 if length else 0 for column in columns)
     return Batch(length, columns, flat, dtype), shape
+
+
+def ascend(batches: Sequence[Batch], order: Sequence[int]) -> bool:
+    """Whether the entries strictly ascend, when their dimensions are compared in this order."""
+    previous: tuple[int, ...] = ()
+    for batch in (batch for batch in batches if batch.length):
+        ordered = batch._replace(columns=[batch.columns[dimension] for dimension in order])
+        siblings = np.zeros(batch.length, np.uint64)
+        disorder = kernels.find_disorder(ordered.columns, True, siblings, range(batch.length))
+        if disorder is not None or ordered.coordinates(0) <= previous:
+            return False
+        previous = ordered.coordinates(batch.length - 1)
+    return True
 
 
 def coordinate_source(
@@ -135,13 +151,17 @@ def level_storage(
     flat, dtype = value_array(values)
     if dtype is not PATTERN:
         arrays["values"] = flat
-    if any(level.format == "loose_compressed" for level in encoding.levels):
-        from sparsel.loose import close_gaps
 
-        arrays = close_gaps(arrays, encoding, sizes)
-    layout = layout_from_lengths(
-        sizes, dtype, encoding, {name: len(array) for name, array in arrays.items()}
-    )
+    def measured(arrays: Mapping[str, Array]) -> Layout:
+        lengths = {name: len(array) for name, array in arrays.items()}
+        return layout_from_lengths(sizes, dtype, encoding.with_widths(64, 64), lengths)
+
+    if any(level.format == "loose_compressed" for level in encoding.levels):
+        from sparsel.loose import close_gaps, drop_spare_slots
+
+        arrays = drop_spare_slots(arrays, encoding, sizes)
+        arrays = close_gaps(arrays, measured(arrays))
+    layout = measured(arrays)
 
     def given_width(role: str) -> int | None:
         given = (items for name, items in indices.items() if name.startswith(role))

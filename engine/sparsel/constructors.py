@@ -9,7 +9,7 @@ from sparsel import arrays, transforms
 from sparsel.batch import Batch
 from sparsel.conversion import Source, Target
 from sparsel.dtypes import PATTERN, common_type, value_type
-from sparsel.encoding import Encoding
+from sparsel.encoding import Encoding, dimension_order
 from sparsel.entries import Entries, held_entries
 from sparsel.job import Job
 from sparsel.shapes import check_shape
@@ -61,7 +61,7 @@ def from_arrays(
         return (
             items
             if not copy or items is None or isinstance(items, list | tuple)
-            else np.array(items)
+            else np.array(items, subok=True)
         )
 
     indices = {
@@ -132,4 +132,7 @@ class Builder:
         parts = [
             transforms.cast(held_entries(batch, self._shape, job), dtype) for batch in self._batches
         ]
-        return Entries(self._shape, dtype, tuple(feed for part in parts for feed in part.feeds))
+        feeds = tuple(feed for part in parts for feed in part.feeds)
+        order = dimension_order(Encoding.parse(target.encoding or "coo", len(self._shape)))
+        in_order = order is not None and arrays.ascend(self._batches, order)
+        return Entries(self._shape, dtype, feeds, order if in_order else None)

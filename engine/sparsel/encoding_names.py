@@ -82,7 +82,7 @@ def short_name(rank: int, levels: Sequence[Level]) -> str | None:
     """Return the plainest short spelling of exactly these levels, if they have one."""
     order = list(dict.fromkeys(level.axis.dimension for level in levels))
     suffix = "" if order == sorted(order) else ":" + ",".join(map(str, order))
-    letters = "".join(map(_letter, levels))
+    letters = "".join(map(_letter, levels)) if len(levels) == rank else "csf"
     candidates = [*_MATRICES, "dia", *(name + suffix for name in ("dense", "coo", "csf", letters))]
     blocks = {
         level.axis.dimension: level.axis.operand for level in levels if level.axis.operator == "mod"

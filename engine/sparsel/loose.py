@@ -5,59 +5,67 @@ import numpy as np
 from sparsel.dtypes import Array
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError
+from sparsel.layout import Layout, count_nodes
 from sparsel.shapes import Shape
 
 
-def close_gaps(arrays: dict[str, Array], encoding: Encoding, shape: Shape) -> dict[str, Array]:
-    """Return the arrays without the nodes that no span reaches. Other faults are left to validation."""
+def drop_spare_slots(
+    arrays: dict[str, Array], encoding: Encoding, shape: Shape
+) -> dict[str, Array]:
+    """MLIR allocates one spare slot after a loose level's pairs."""
+    levels, trimmed = encoding.levels, dict(arrays)
+    opened = [len(arrays.get(f"coordinates_{depth}", ())) for depth in range(len(levels))]
+    for depth, parents in enumerate((1, *count_nodes(encoding, shape, opened))[:-1]):
+        name = f"positions_{depth}"
+        spare = len(arrays.get(name, ())) == 2 * parents + 1
+        if spare and levels[depth].format == "loose_compressed":
+            trimmed[name] = arrays[name][:-1]
+    return trimmed
+
+
+def close_gaps(arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
+    """Return the arrays, whose lengths suit `layout`, without the nodes that no span reaches."""
     closed = dict(arrays)
     kept: Array | None = None  # The old position of each node that stays, once there is a gap.
-    parents = 1
-    try:
-        for depth, level in enumerate(encoding.levels):
-            positions, coordinates = f"positions_{depth}", f"coordinates_{depth}"
-            if level.traits.fills:
-                fanout = level.fanout(shape)
-                parents *= fanout
-                if kept is not None:
-                    if len(kept) * fanout > sum(map(len, arrays.values())):
-                        raise IndexError
-                    kept = (kept[:, None] * fanout + np.arange(fanout if len(kept) else 0)).reshape(
-                        -1
-                    )
-            elif scale := level.traits.positions_per_parent:
-                # MLIR allocates one spare slot after a loose level's pairs.
-                if scale == 2 and len(arrays[positions]) == 2 * parents + 1:
-                    closed[positions] = arrays[positions][:-1]
-                parents = len(arrays[coordinates])
-                if scale == 2 or kept is not None:
-                    closed[positions], kept = _close_level(closed[positions], scale, kept, parents)
-            if kept is not None and level.traits.has_coordinates:
-                closed[coordinates] = arrays[coordinates][kept]
-        if kept is not None and "values" in arrays:
-            closed["values"] = arrays["values"][kept]
-    except KeyError:
-        return arrays
-    except IndexError:
-        raise DataError(
-            "the positions of a loose level overlap, or point outside the arrays below it"
-        ) from None
+    for depth, level in enumerate(layout.encoding.levels):
+        positions, coordinates = f"positions_{depth}", f"coordinates_{depth}"
+        scale = level.traits.positions_per_parent
+        if level.traits.fills and kept is not None:
+            kept = _filled(kept, level.fanout(layout.shape), layout, depth)
+        elif scale == 2 or (scale and kept is not None):
+            nodes = layout.nodes[depth]
+            closed[positions], kept = _close_level(positions, arrays[positions], scale, kept, nodes)
+        if kept is not None and level.traits.has_coordinates:
+            closed[coordinates] = arrays[coordinates][kept]
+    if kept is not None and "values" in arrays:
+        closed["values"] = arrays["values"][kept]
     return closed
 
 
+def _filled(kept: Array, fanout: int, layout: Layout, depth: int) -> Array:
+    """The children of the kept nodes in a level that fills."""
+    # Unless an array below is as long as the level, its size is only a claim, and is never needed.
+    if not len(kept) or not any(spec.length >= layout.nodes[depth] for spec in layout.arrays):
+        return kept[:0]
+    children: Array = kept[:, None] * fanout + np.arange(fanout)
+    return children.reshape(-1)
+
+
 def _close_level(
-    positions: Array, scale: int, kept: "Array | None", nodes: int
+    name: str, positions: Array, scale: int, kept: "Array | None", nodes: int
 ) -> tuple[Array, "Array | None"]:
     starts, ends = positions[:-1:scale].astype(np.int64), positions[1::scale].astype(np.int64)
     if kept is not None:
         starts, ends = starts[kept], ends[kept]
+    if ((starts < 0) | (ends < starts) | (ends > nodes)).any():
+        raise DataError(f"a span of {name} runs backwards, or outside the {nodes:,} coordinates")
     lengths = ends - starts
-    if (starts < 0).any() or (lengths < 0).any() or (ends > nodes).any() or lengths.sum() > nodes:
-        raise IndexError
+    occupied = np.flatnonzero(lengths)
+    ascending = occupied[np.argsort(starts[occupied])]
+    if (starts[ascending[1:]] < ends[ascending[:-1]]).any():
+        raise DataError(f"two spans of {name} overlap")
     bounds = np.concatenate([[0], np.cumsum(lengths)])
     if kept is None and bounds[-1] == nodes and np.array_equal(starts, bounds[:-1]):
         return positions, None
     children = np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
-    if len(np.unique(children)) < len(children):
-        raise IndexError
     return (bounds if scale == 1 else np.repeat(bounds, 2)[1:-1]), children

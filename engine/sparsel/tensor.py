@@ -13,7 +13,7 @@ from sparsel.conversion import Source, Target, convert
 from sparsel.dtypes import F64, Array, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, Part, spans
-from sparsel.errors import UsageError, choose
+from sparsel.errors import DataError, UsageError, choose
 from sparsel.files import Destination, StrPath
 from sparsel.job import Job
 from sparsel.layout import Layout
@@ -85,12 +85,12 @@ class Tensor:
         array = self._storage.arrays.get(f"{role}_{level}")
         if array is None:
             raise UsageError(f"level {level} of {self.encoding.map} has no {role}")
-        return array.view()
+        return _read_only(array)
 
     @property
     def values(self) -> Array:
         """A read-only view of the stored values."""
-        return public_values(self._storage.values, self.dtype, self.entries)
+        return public_values(_read_only(self._storage.values), self.dtype, self.entries)
 
     def count_fill(self) -> int:
         """How many stored values are zeros that only the encoding calls for."""
@@ -204,12 +204,12 @@ class Tensor:
         with Job() as job:
             target = Target("dense", self.dtype if self.dtype.itemsize else F64)
             storage = convert(source_of(self, job), target, job).storage(job)
-        storage.values.flags.writeable = (
-            True  # The storage ends here, so the array is the caller's.
-        )
-        return public_values(storage.values, storage.layout.dtype, storage.layout.entries).reshape(
-            self.shape
-        )
+        storage.values.flags.writeable = True  # The storage ends here, so this is the caller's.
+        values = public_values(storage.values, storage.layout.dtype, storage.layout.entries)
+        try:
+            return values.reshape(self.shape)
+        except ValueError:  # It has no cells, but NumPy still limits its other sizes.
+            raise DataError(f"NumPy has no array of shape {format_shape(self.shape)}") from None
 
     def to_scipy(self) -> Any:
         """A SciPy sparse array: CSR, CSC, BSR or DIA, sharing memory where it can, or else COO."""
@@ -251,6 +251,11 @@ def build(open_source: Callable[[Job], Source], target: Target) -> Tensor:
     with Job() as job:
         source = open_source(job)
         return Tensor(convert(source, target, job).storage(job), source.comments, source.format)
+
+
+def _read_only(array: Array) -> Array:
+    """A view that cannot be made writable again: the kernels trust these arrays."""
+    return np.frombuffer(array.data, array.dtype)
 
 
 def _count_zeros(storage: Storage, span: range, scratch: Scratch) -> int:

@@ -1,41 +1,45 @@
 """What MLIR's sparse_tensor.print shows, but with narrow indices unsigned, as they are stored."""
 
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
 import numpy as np
 
 from sparsel.dtypes import Array
 from sparsel.formats.base import Writing
 from sparsel.formats.lists import write_list, write_values
 from sparsel.job import Job
+from sparsel.levels import Level
 from sparsel.outputs import Output
 from sparsel.result import Result
 from sparsel.storage import Storage
 
 
+def interleaved_levels(levels: Sequence[Level]) -> range:
+    """The levels whose coordinates share one array: a compressed one and its singletons."""
+    for depth, (above, level) in enumerate(pairwise(levels)):
+        if above.traits.positions_per_parent and level.format == "singleton" and not level.soa:
+            run = takewhile(lambda each: each.format == "singleton", levels[depth + 1 :])
+            return range(depth, depth + 1 + len(list(run)))
+    return range(0)
+
+
 def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
     """The role, level and items of each index array as MLIR holds it.
 
-    A COO run that ends the levels is one array, with a row per entry, unless it is `soa`.
+    Interleaved levels are one table, with a row per node. Loose positions end in a spare slot.
     """
-    layout, levels = storage.layout, storage.layout.encoding.levels
-    start = len(levels)
-    for depth, level in reversed(list(enumerate(levels[:-1]))):
-        run = levels[depth + 1 :]
-        if (
-            level.traits.positions_per_parent
-            and not level.unique
-            and all(each.format == "singleton" and not each.soa for each in run)
-        ):
-            start = depth
-    arrays = []
-    for spec in layout.arrays:
-        if spec.level is None or spec.level > start:
+    levels = storage.layout.encoding.levels
+    run, arrays = interleaved_levels(levels), []
+    for spec in storage.layout.arrays:
+        if spec.level is None or spec.level in run[1:]:
             continue
         items = storage.arrays[spec.name]
-        if spec.role == "coordinates" and spec.level == start:
-            items = np.stack(
-                [storage.arrays[f"coordinates_{depth}"] for depth in range(start, len(levels))],
-                axis=1,
-            )
+        if spec.role == "coordinates" and spec.level in run:
+            columns = [storage.arrays[f"coordinates_{depth}"] for depth in run]
+            items = np.stack(columns, axis=1, dtype=items.dtype, casting="unsafe")
+        elif spec.role == "positions" and levels[spec.level].format == "loose_compressed":
+            items = np.append(items, items[-1:] if len(items) else items.dtype.type(0))
         arrays.append((spec.role, spec.level, items))
     return arrays
 
@@ -48,10 +52,6 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     for label, sizes in (("dim", layout.shape), ("lvl", layout.level_sizes)):
         output.write(f"{label} = ( {', '.join(map(str, sizes))} )\n")
     for role, depth, items in mlir_arrays(storage):
-        if role == "positions" and layout.encoding.levels[depth].format == "loose_compressed":
-            items = np.append(
-                items, items[-1:] if len(items) else items.dtype.type(0)
-            )  # MLIR's spare slot.
         output.write(f"{'pos' if role == 'positions' else 'crd'}[{depth}] : ( ")
         write_list(items, "mlir", output, job)
         output.write(" )\n")

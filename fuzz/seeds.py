@@ -1,0 +1,95 @@
+"""Makes every target's first inputs from the project's samples: `seeds.py FOLDER`."""
+
+import json
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+
+import sparsel
+from sparsel.dtypes import TYPES
+
+SAMPLES = Path(__file__).resolve().parent.parent / "samples"
+FILE_MARK = b"\n====\n"  # Between the files of a raw folder.
+_WRITTEN = ("mtx", "mtx-array", "tns", "tns-mlir", "tns-parti", "tns-comet", "sptensor", "edges")
+TEXT_FORMATS = (None, *_WRITTEN, "smtx", "ttb-dense", "rb")  # An input's first byte picks one.
+
+_ENCODINGS = (
+    *("coo", "csr", "dcsc", "dense", "dia", "bsr:2x2", "4:4", "ds:1,0"),
+    "(i, j) -> (i : loose_compressed, j : compressed(nonunique, nonordered))",
+    "(i, j) -> (i + j : compressed, i : range)",
+    "{a, b} (i = a, j = b) -> (a = i : compressed(nonunique), b = j : singleton(soa)) // coo",
+    '#a = #sparse_tensor.encoding<{ dimLevelType = [ "compressed-nu", "singleton" ], '
+    "dimOrdering = affine_map<(i, j) -> (j, i)>, pointerBitWidth = 8, indexBitWidth = 64 }>",
+)
+# What sparsel reads but does not write.
+_READ_ONLY = {
+    "ttb-dense": ["tensor\n2\n2 2\n1.5\n0\n-2\n4e1\n", "matrix\n2\n1 2\n1.5 3\n"],
+    "mtx": [
+        "%%MatrixMarket matrix coordinate complex hermitian\n2 2 2\n1 1 1 0\n2 1 3 -4\n",
+        "%%MatrixMarket matrix array integer skew-symmetric\n% note\n3 3\n1\n2\n3\n",
+    ],
+    "rb": [
+        f"{'title':72}{'key':8}\n{3:14}{1:14}{1:14}{1:14}\n{kind:14}{2:14}{2:14}{2:14}{0:14}\n"
+        f"{'(3I2)':16}{'(2I2)':16}{'(1P,4D9.2)':20}\n 1 2 3\n 2 2\n{values}\n"
+        for kind, values in [
+            ("rua", " 1.50D+00-2.00-101"),
+            ("csa", " 1.50D+00-2.00D+00      125       0."),
+        ]
+    ],
+}
+
+
+def tensors() -> Iterator[sparsel.Tensor]:
+    matrix = sparsel.read(SAMPLES / "matrix.mtx").slice([slice(4), slice(4)])
+    for encoding in _ENCODINGS:
+        yield matrix.convert(encoding, pad=True)
+    for dtype in ("c64", "i16", "bool", "bf16", "pattern"):
+        yield matrix.convert(dtype="pattern").convert("csr", dtype=dtype, crd_width=8)
+    yield sparsel.read(SAMPLES / "visits.tns").slice([slice(3)] * 3, "csf")
+
+
+def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
+    def written(tensor: sparsel.Tensor, format: str) -> bytes:
+        tensor.write(scratch / "file", format)
+        return (scratch / "file").read_bytes()
+
+    for tensor in tensors():
+        yield "spl", written(tensor, "spl")
+        yield "json", written(tensor, "json")
+        yield "encodings", str(tensor.encoding).encode()
+        tensor.write(scratch / "raw", "raw")
+        described, files = json.loads((scratch / "raw/manifest.json").read_text()), []
+        for array in described["arrays"].values():
+            files.append((scratch / "raw" / array["file"]).read_bytes())
+            array["file"] = f"{len(files)}.bin"
+        yield "raw", FILE_MARK.join([json.dumps(described).encode(), *files])
+        for format in (*_WRITTEN, "smtx"):
+            with suppress(sparsel.DataError):  # Not every format holds every tensor.
+                text = written(tensor, format)
+                yield "headers", bytes([TEXT_FORMATS.index(format)]) + text
+                yield "headers", b"\0" + text
+    for encoding in _ENCODINGS:
+        yield "encodings", encoding.encode()
+    for format, texts in _READ_ONLY.items():
+        for each in texts:
+            yield "headers", bytes([TEXT_FORMATS.index(format)]) + each.encode()
+
+    lines = (SAMPLES / "visits.tns").read_bytes()[:300]
+    numbers = b"1 -2 3.5 1e-3 1.5D+02 inf 9007199254740993 0.1234567890123456789012"
+    for dtype, flags in product(TYPES.values(), (0, 1)):
+        yield "entries", bytes([0x30 + dtype.code, flags, 0]) + lines
+        yield "entries", bytes([dtype.code, flags, 0]) + numbers.replace(b" ", b"\n")
+        yield "fields", bytes([dtype.code, flags, 7, 0, 8]) + numbers
+        yield "fields", bytes([dtype.code, flags, 1, 8, 3]) + b"      121.0E 02\n 3.5-100\n"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary, sparsel.resources(on_warning=lambda _: None):
+        for target, data in seeds(Path(temporary)):
+            folder = Path(sys.argv[1], target)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"seed-{zlib.crc32(data):08x}").write_bytes(data)

@@ -1,0 +1,101 @@
+"""The atheris targets: `targets.py TARGET [libFuzzer's arguments]`, in a scratch folder.
+
+Any exception but a SparselError is a finding.
+"""
+
+import shutil
+import sys
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import atheris
+
+with atheris.instrument_imports(include=["sparsel"]):
+    import sparsel
+    import sparsel.encoding_syntax
+    import sparsel.loose
+    import sparsel.plan
+    from sparsel.formats import manifest, registry
+
+    for entry in registry.FORMATS.values():
+        if entry.reads and entry.name != "binsparse":
+            _ = entry.module
+
+from seeds import FILE_MARK, TEXT_FORMATS
+
+_MOST_ENTRIES = 10_000
+
+
+def walk(tensor: sparsel.Tensor) -> None:
+    """What loaded must be safe to follow, and lie inside its shape."""
+    if tensor.entries > _MOST_ENTRIES:
+        return
+    coords, _ = tensor.to_coo()
+    for column, size in zip(coords, tensor.shape, strict=True):
+        assert all(0 <= at < size for at in column.tolist())
+    cells = {tuple(index) for index in coords.T.tolist()}
+    assert tensor.convert("csf", duplicates="first").entries == len(cells) or not tensor.rank
+
+
+def read_file(format: str | None, data: bytes) -> None:
+    Path("input").write_bytes(data)
+    walk(sparsel.read("input", format=format))
+
+
+def headers(data: bytes) -> None:
+    if data:
+        read_file(TEXT_FORMATS[data[0] % len(TEXT_FORMATS)], data[1:])
+
+
+def encodings(data: bytes) -> None:
+    # An @ would name a file, which may be anywhere.
+    encoding = sparsel.Encoding.parse(data.decode(errors="replace").lstrip("@"))
+    try:
+        assert sparsel.Encoding.parse(str(encoding)) == encoding
+        if encoding.name:
+            assert sparsel.Encoding.parse(encoding.name, encoding.rank).levels == encoding.levels
+    except sparsel.SparselError as error:
+        raise AssertionError("what is printed does not parse") from error
+    coords = [[0, 1]] * encoding.rank
+    walk(sparsel.from_coo(coords, [1, 2], (2,) * encoding.rank, encoding, pad=True))
+
+
+def raw(data: bytes) -> None:
+    folder = Path("folder")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for number, part in enumerate(data.split(FILE_MARK, 9)):
+        (folder / (f"{number}.bin" if number else "manifest.json")).write_bytes(part)
+    walk(sparsel.read(folder))
+
+
+TARGETS: dict[str, Callable[[bytes], None]] = {
+    "headers": headers,
+    "encodings": encodings,
+    "spl": partial(read_file, "spl"),
+    "raw": raw,
+    "json": partial(read_file, "json"),
+}
+
+
+def attempt(target: Callable[[bytes], None], data: bytes) -> None:
+    with (
+        suppress(sparsel.SparselError),
+        sparsel.resources(threads=1, memory="64M", tmp_dir=".", on_warning=lambda _: None),
+    ):
+        target(data)
+
+
+if __name__ == "__main__":
+    # A mutated file almost never has the right checksums, and would stop there.
+    with (
+        mock.patch.object(manifest, "verify_checksum", lambda *_: None),
+        mock.patch.object(zipfile.ZipExtFile, "_update_crc", lambda *_: None),
+    ):
+        chosen = TARGETS[sys.argv.pop(1)]
+        atheris.Setup(sys.argv, lambda data: attempt(chosen, data))
+        atheris.Fuzz()
