@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sparsel import Plan
@@ -24,13 +25,8 @@ class Delivery:
 
     def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
         output = self._writing.output
-        return Task(
-            lambda: self.deliver(plan, output),
-            resources,
-            inputs,
-            self.writes(output),
-            self._writing.quiet,
-        )
+        action = partial(self.deliver, plan, output)
+        return Task(action, resources, inputs, self.writes(output), self._writing.quiet)
 
     def writes(self, output: str | None) -> list[str]:
         return [output] if output else ["-"] if self._listing else []
@@ -97,8 +93,12 @@ def summarise(layout: Layout, output: str, writing: Writing, labels: dict[str, A
         terminal.print_json(labels | layout.summary())
     elif not writing.quiet:
         name = "<stdout>" if output == "-" else terminal.printable(output)
-        terminal.print_err(
-            f"wrote {name}: {format_shape(layout.shape)}, {layout.dtype}, "
-            f"{layout.encoding.name or layout.encoding.map}, {counted(layout.entries, 'entry')}, "
-            f"{format_bytes(layout.nbytes)} of arrays"
-        )
+        terminal.print_err(f"wrote {name}: {one_line(layout)}")
+
+
+def one_line(layout: Layout) -> str:
+    return (
+        f"{format_shape(layout.shape)}, {layout.dtype}, "
+        f"{layout.encoding.name or layout.encoding.map}, {counted(layout.entries, 'entry')}, "
+        f"{format_bytes(layout.nbytes)} of arrays"
+    )

@@ -1,12 +1,14 @@
 """The one error handler, and the wording of errors and warnings."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import typer
 
-from sparsel.errors import ResourceError, SparselError, UsageError, from_os_error
+from sparsel.errors import ResourceError, SparselError, SparselWarning, UsageError, from_os_error
+from sparsel.settings import resources
 from sparsel_cli.terminal import has_colour, print_err, printable
 
 _QUOTED_COLUMNS = 64
@@ -18,11 +20,11 @@ class Outcome(NamedTuple):
     error: str | None = None
 
 
-def guarded(action: Callable[[], int], trouble: int = 1) -> Outcome:
+def guarded(action: Callable[[], int | None], trouble: int = 1) -> Outcome:
     """Run an action and report any failure. `trouble` is the exit status for bad data or I/O."""
     error: SparselError
     try:
-        return Outcome(action())
+        return Outcome(action() or 0)
     except BrokenPipeError:
         raise
     except SparselError as raised:
@@ -33,6 +35,33 @@ def guarded(action: Callable[[], int], trouble: int = 1) -> Outcome:
         error = ResourceError("out of memory", hint="pass --memory with what is free")
     report(error)
     return Outcome(2 if isinstance(error, UsageError) else trouble, str(error))
+
+
+def trouble_status(command: str) -> int:
+    """The exit status for bad data or I/O. For diff, as for diff(1), 1 means different."""
+    return 2 if command == "diff" else 1
+
+
+def for_each_input(action: Callable[[str], None], paths: Sequence[str]) -> int:
+    """Go on after an input that fails, and return the worst exit status."""
+    if len(paths) == 1:
+        action(paths[0])
+        return 0
+    return max(guarded(partial(_blaming_input, action, path)).status for path in paths)
+
+
+def _blaming_input(action: Callable[[str], None], path: str) -> None:
+    """Among several inputs, every message must say which one it is about."""
+
+    def warn_about_input(warning: SparselWarning) -> None:
+        warn(SparselWarning(f"{path}: {str(warning).removeprefix(f'{path}: ')}"))
+
+    try:
+        with resources(on_warning=warn_about_input):
+            action(path)
+    except SparselError as error:
+        error.path = error.path or path
+        raise
 
 
 def report(error: SparselError) -> None:

@@ -4,9 +4,11 @@ import gc
 import os
 import signal
 import sys
+import time
 from typing import NoReturn
 
-_signals: list[int] = []  # Those that have arrived.
+_CLEANUP_SECONDS = 3
+_signals: list[tuple[int, float]] = []  # Those that have arrived, and when.
 
 
 def run() -> NoReturn:
@@ -16,11 +18,12 @@ def run() -> NoReturn:
         _catch_signals()
         status = _dispatch(sys.argv[1:])
     except BrokenPipeError:
-        status = 0  # The reader has all that it wants.
+        # The reader has all that it wants. But where 0 is a verdict, it has not been earned.
+        status = 128 + signal.SIGPIPE if sys.argv[1:2] in (["batch"], ["check"], ["diff"]) else 0
     except BaseException:
         if not _signals:  # An import that is interrupted may raise something else.
             raise
-    _leave(128 + _signals[0] if _signals else status)
+    _leave(128 + _signals[0][0] if _signals else status)
 
 
 def _catch_signals() -> None:
@@ -31,9 +34,12 @@ def _catch_signals() -> None:
 
 
 def _interrupt(number: int, frame: object) -> None:
-    _signals.append(number)
-    if len(_signals) == 1:  # A second one must not cut the cleaning up short.
+    _signals.append((number, time.monotonic()))
+    if len(_signals) == 1:
         raise KeyboardInterrupt
+    # An impatient second one must not cut the cleaning up short, unless that is stuck.
+    if _signals[-1][1] - _signals[0][1] > _CLEANUP_SECONDS:
+        os._exit(128 + number)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -44,9 +50,9 @@ def _dispatch(arguments: list[str]) -> int:
         terminal.print_version()
         return 0
 
-    from sparsel_cli.failures import guarded
+    from sparsel_cli.failures import guarded, trouble_status
 
-    return guarded(lambda: _execute(arguments), 2 if arguments[:1] == ["diff"] else 1).status
+    return guarded(lambda: _execute(arguments), trouble_status("".join(arguments[:1]))).status
 
 
 def _execute(arguments: list[str]) -> int:

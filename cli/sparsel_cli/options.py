@@ -49,7 +49,7 @@ def integers(text: str, name: str) -> tuple[int, ...]:
     if not all(re.fullmatch(r"[-+]?[0-9]{1,40}", item) for item in items):
         raise UsageError(
             f"{name} takes whole numbers with commas between them, not {quote(text)}",
-            hint=f"for example {name} {'2,0,1' if name == '--permute' else '7,8,9'}",
+            hint=f"for example {name} {'7,8,9' if name.endswith('shape') else '1,0'}",
         )
     return tuple(map(int, items))
 
@@ -85,6 +85,42 @@ Dtype = Annotated[
         value="TYPE",
         help="The value type: f64, f32, bf16, i32, c128, pattern...",
         panel=_RESULT,
+        suggest=TYPES,
+    ),
+]
+Duplicates = Annotated[
+    str | None,
+    option(
+        "--duplicates",
+        value="RULE",
+        help="For repeated coordinates: sum (the default), first, last, min, max, keep or error.",
+        panel=_READING,
+        suggest=DUPLICATES,
+    ),
+]
+PosWidth = Annotated[
+    int | None, option(value="BITS", help="Bits per position: 8, 16, 32 or 64.", panel=_RESULT)
+]
+CrdWidth = Annotated[
+    int | None, option(value="BITS", help="Bits per coordinate: 8, 16, 32 or 64.", panel=_RESULT)
+]
+Zeros = Annotated[
+    str,
+    option(
+        value="RULE",
+        help="auto keeps listed zeros and drops fill; keep keeps both; drop drops both.",
+        panel=_RESULT,
+        suggest=ZEROS,
+    ),
+]
+Pad = Annotated[bool, option("--pad", help="Grow the shape to whole blocks.", panel=_RESULT)]
+ReadingDtype = Annotated[
+    str | None,
+    option(
+        "--dtype",
+        value="TYPE",
+        help="Read the values as this type: f64, f32, i64...",
+        panel=_READING,
         suggest=TYPES,
     ),
 ]
@@ -140,16 +176,13 @@ class Reading(NamedTuple):
         return sparsel.scan(path, **self.keywords())
 
 
-Duplicates = Annotated[
-    str | None,
-    option(
-        "--duplicates",
-        value="RULE",
-        help="For repeated coordinates: sum (the default), first, last, min, max, keep or error.",
-        panel=_READING,
-        suggest=DUPLICATES,
-    ),
-]
+def resolved(
+    plan: sparsel.Plan, duplicates: str | None, dtype: str | None
+) -> sparsel.Plan | sparsel.Tensor:
+    """The library's reports sum duplicates. Any other rule has to be applied before them."""
+    if duplicates is None or duplicates.lower() == "sum":
+        return plan
+    return plan.build("coo", duplicates=duplicates, dtype=dtype)
 
 
 class Result(NamedTuple):
@@ -164,24 +197,10 @@ class Result(NamedTuple):
         ),
     ] = None
     dtype: Dtype = None
-    pos_width: Annotated[
-        int | None, option(value="BITS", help="Bits per position: 8, 16, 32 or 64.", panel=_RESULT)
-    ] = None
-    crd_width: Annotated[
-        int | None, option(value="BITS", help="Bits per coordinate, likewise.", panel=_RESULT)
-    ] = None
-    zeros: Annotated[
-        str,
-        option(
-            value="RULE",
-            help="auto keeps listed zeros and drops fill; keep keeps both; drop drops both.",
-            panel=_RESULT,
-            suggest=ZEROS,
-        ),
-    ] = "auto"
-    pad: Annotated[bool, option("--pad", help="Grow the shape to whole blocks.", panel=_RESULT)] = (
-        False
-    )
+    pos_width: PosWidth = None
+    crd_width: CrdWidth = None
+    zeros: Zeros = "auto"
+    pad: Pad = False
 
     def keywords(self) -> dict[str, Any]:
         """The library's keywords for all of these options but `permute`, checked."""
@@ -230,6 +249,10 @@ class Resources(NamedTuple):
         str | None,
         option(value="ADDRESS", help="A Dask scheduler to run on, or local.", panel=_RESOURCES),
     ] = None
+
+    def check(self) -> None:
+        with sparsel.resources(**self._asdict()):
+            pass
 
 
 GROUPS = (Reading, Result, Writing, Resources)

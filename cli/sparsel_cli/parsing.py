@@ -125,6 +125,7 @@ def _program(
 ) -> None:
     """Convert sparse tensors between file formats and level encodings, and inspect them.
 
+    \b
     Examples:
       sparsel convert visits.tns.gz -e csf:2,0,1 -o visits.spl
       sparsel show matrix.mtx -e csr

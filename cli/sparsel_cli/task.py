@@ -13,7 +13,7 @@ from sparsel_cli.progress import progress_bar
 
 
 class Task(NamedTuple):
-    """`reads` and `writes` are paths, or `-`. From them `batch` tells which jobs are independent."""
+    """`reads` and `writes` are paths, or `-`. They tell `batch` which jobs are independent."""
 
     action: Callable[[], int | None]  # Returns the exit status, if that is not 0.
     resources: Resources
@@ -29,8 +29,7 @@ class Task(NamedTuple):
     def check(self) -> None:
         if list(self.reads).count("-") > 1:
             raise UsageError("standard input can be read only once, but - is given more than once")
-        with sparsel.resources(**self.resources._asdict()):
-            pass
+        self.resources.check()
 
     def run(self) -> int:
         data_on_screen = "-" in self.writes and sys.stdout.isatty()

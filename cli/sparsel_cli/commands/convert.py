@@ -3,12 +3,12 @@
 import os
 from functools import partial
 
+from sparsel.compression import split_compression
 from sparsel.errors import UsageError
 from sparsel.formats.registry import by_suffix
-from sparsel.inputs import split_compression
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery, make_folder_for
-from sparsel_cli.failures import guarded
+from sparsel_cli.failures import for_each_input
 from sparsel_cli.options import Inputs, Reading, Resources, Result, SkipExisting, Writing
 from sparsel_cli.task import Task, exists
 
@@ -33,31 +33,26 @@ def command(
       sparsel convert data/*.mtx -e csr -o 'out/{stem}.npz'
       zcat visits.tns.gz | sparsel convert - --to mtx -o -
     """
-    delivery, plans = Delivery(result, writing), [reading.scan(path) for path in paths]
-    is_pattern = _STEM in (writing.output or "")
-    outputs = [writing.output and writing.output.replace(_STEM, _stem(path)) for path in paths]
-    if len(paths) > 1 and writing.output:
-        _refuse_collisions(paths, [output for output in outputs if output])
+    delivery, plans = Delivery(result, writing), {path: reading.scan(path) for path in paths}
+    pattern = writing.output or ""
+    outputs = {path: pattern.replace(_STEM, _stem(path)) for path in paths if pattern}
+    if len(paths) > 1 and pattern:
+        _refuse_collisions(paths, outputs)
 
-    def convert(at: int) -> int:
-        output = outputs[at]
+    def convert(path: str) -> None:
+        output = outputs.get(path)
         if output and skip_existing and exists(output):
             if writing.as_json:
-                terminal.print_json({"path": paths[at], "output": output, "skipped": True})
+                terminal.print_json({"path": path, "output": output, "skipped": True})
             elif not writing.quiet:
                 terminal.print_err(f"skipped {terminal.printable(output)}: it exists")
-            return 0
-        if output and is_pattern:
+            return
+        if output and _STEM in pattern:
             make_folder_for(output)
-        delivery.deliver(plans[at], output, paths[at] if is_pattern or len(paths) > 1 else None)
-        return 0
+        delivery.deliver(plans[path], output, path if _STEM in pattern or len(paths) > 1 else None)
 
-    def convert_all() -> int:
-        return max(guarded(partial(convert, at)).status for at in range(len(paths)))
-
-    action = convert_all if len(paths) > 1 else partial(convert, 0)
-    writes = [path for output in outputs for path in delivery.writes(output)]
-    return Task(action, resources, paths, writes, writing.quiet)
+    writes = list(outputs.values()) or delivery.writes(None)
+    return Task(partial(for_each_input, convert, paths), resources, paths, writes, writing.quiet)
 
 
 def _stem(path: str) -> str:
@@ -71,10 +66,11 @@ def _stem(path: str) -> str:
     return os.path.splitext(name)[0]
 
 
-def _refuse_collisions(inputs: list[str], outputs: list[str]) -> None:
+def _refuse_collisions(inputs: list[str], outputs: dict[str, str]) -> None:
     readers = {os.path.realpath(path): path for path in inputs}
     writers: dict[str, str] = {}
-    for path, output in zip(inputs, outputs, strict=True):
+    for path in inputs:
+        output = outputs[path]
         target = os.path.realpath(output)
         if target in writers:
             raise UsageError(

@@ -31,11 +31,15 @@ def command(
       sparsel slice matrix.mtx -2:,::2 -e csr
     """
     items = indices.replace(" ", "").strip("[]").removesuffix(",").split(",")
+    if items.count("...") > 1:
+        raise UsageError("the indices may hold ... only once")
     plan = reading.scan(path).slice([_index(item) for item in items])
     return Delivery(result, writing).task(plan, [path], resources)
 
 
 def _index(text: str) -> Index:
+    if text == "...":
+        return ...
     if re.fullmatch(_NUMBER, text):
         return int(text)
     if not re.fullmatch(rf"({_NUMBER})?(:({_NUMBER})?){{1,2}}", text):

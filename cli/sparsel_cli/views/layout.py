@@ -8,12 +8,14 @@ from rich.text import Text
 from sparsel import Encoding, Tensor
 from sparsel.dtypes import Array
 from sparsel.layout import ArraySpec
+from sparsel.levels import Level
 from sparsel.units import counted, format_bytes, format_shape
 from sparsel_cli.terminal import printable
 from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
 from sparsel_cli.views.tree import tree_view
 
 _STYLES = {"positions": "yellow", "coordinates": "cyan", "values": "green"}
+_FORMAT_COLUMNS = 26
 _INDENT = len("encoding  ")
 
 
@@ -52,8 +54,9 @@ def _levels(tensor: Tensor) -> View:
     specs = tensor.layout.arrays
     depths = [*range(len(tensor.encoding.levels)), None]
     groups = [[spec for spec in specs if spec.level == depth] for depth in depths]
+    formats = [_format_lines(level) for level in tensor.encoding.levels]
     labels = [
-        [str(depth), str(level.axis), level.format_text, f"{tensor.level_sizes[depth]:,}"]
+        [str(depth), str(level.axis), formats[depth][0], f"{tensor.level_sizes[depth]:,}"]
         for depth, level in enumerate(tensor.encoding.levels)
     ]
     labels.append(["values", "", tensor.dtype.name, f"{tensor.entries:,}"])
@@ -64,12 +67,20 @@ def _levels(tensor: Tensor) -> View:
     heading, *lines = aligned(["level", "stores", "format", ">size", ">width", ">bytes"], rows)
     yield Text("  ".join(heading), "dim")
     count_width = max((len(f"[{spec.length:,}]") for spec in specs), default=0)
-    for line, group in zip(lines, groups, strict=True):
+    for line, group, format_ in zip(lines, groups, [*formats, []], strict=True):
         yield Text("  ".join(line), "bold")
+        for properties in format_[1:]:
+            yield Text(" " * len("  ".join([*line[:2], ""])) + properties, "bold")
         for spec in group:
-            label = f"  {spec.role:<11} {f'[{spec.length:,}]':>{count_width}}  "
+            label = f"{'':8}{spec.role:<11} {f'[{spec.length:,}]':>{count_width}}  "
             items = _shortened(_array(tensor, spec), width() - len(label))
             yield Text.assemble((label, "dim"), (items, _STYLES[spec.role]))
+
+
+def _format_lines(level: Level) -> list[str]:
+    """A long list of properties takes a line of its own, to leave room for the other columns."""
+    text = level.format_text
+    return [text] if len(text) <= _FORMAT_COLUMNS else text.replace("(", "\n(").splitlines()
 
 
 def _array(tensor: Tensor, spec: ArraySpec) -> Array:

@@ -1,0 +1,90 @@
+"""sparsel check"""
+
+import sys
+from typing import Annotated
+
+import sparsel
+from sparsel.analysis.checking import Report
+from sparsel.formats.base import MOST_PROBLEMS
+from sparsel.units import counted
+from sparsel_cli import terminal
+from sparsel_cli.delivery import one_line
+from sparsel_cli.failures import describe
+from sparsel_cli.options import (
+    CrdWidth,
+    Dtype,
+    Duplicates,
+    EncodingName,
+    Inputs,
+    Json,
+    Pad,
+    PosWidth,
+    Quiet,
+    Reading,
+    Resources,
+    Result,
+    Zeros,
+    option,
+)
+from sparsel_cli.task import Task
+
+
+def command(
+    paths: Inputs,
+    reading: Reading,
+    resources: Resources,
+    duplicates: Duplicates = None,
+    encoding: EncodingName = None,
+    dtype: Dtype = None,
+    pos_width: PosWidth = None,
+    crd_width: CrdWidth = None,
+    zeros: Zeros = "auto",
+    pad: Pad = False,
+    strict: Annotated[
+        bool, option("--strict", help="Fail on warnings, such as duplicates, too.")
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> Task:
+    """List a file's problems, and see whether it fits an encoding.
+
+    The exit status is 1 if any file has an error.
+
+    Examples:
+      sparsel check download.tns.gz
+      sparsel check data/*.mtx --strict --quiet
+      sparsel check weights.mtx -e 2:4
+    """
+    result = Result(duplicates, encoding, None, dtype, pos_width, crd_width, zeros, pad)
+    keywords = reading.keywords() | result.keywords()
+
+    def check(path: str) -> bool:
+        report = sparsel.check(path, **keywords)
+        is_ok = not report.errors and not (strict and report.warnings)
+        if as_json:
+            terminal.print_json({"path": path, **report.summary(), "ok": is_ok})
+            return is_ok
+        colour = terminal.has_colour(sys.stdout)
+        for severity, problems in (("error", report.errors), ("warning", report.warnings)):
+            for problem in problems:
+                terminal.print_out(describe(problem, severity, colour))
+        if not quiet:
+            name = "<stdin>" if path == "-" else terminal.printable(path)
+            terminal.print_out(f"{name}: {_verdict(report, is_ok, encoding is not None)}")
+        return is_ok
+
+    return Task(lambda: max(int(not check(path)) for path in paths), resources, paths, quiet=quiet)
+
+
+def _verdict(report: Report, is_ok: bool, has_encoding: bool) -> str:
+    counts = [
+        counted(len(problems), noun) + (" or more" if len(problems) >= MOST_PROBLEMS else "")
+        for noun, problems in (("error", report.errors), ("warning", report.warnings))
+        if problems
+    ]
+    verdict = ", ".join(["ok" if is_ok else "failed", *counts])
+    return (
+        f"{verdict}; fits as {one_line(report.layout)}"
+        if report.layout and has_encoding
+        else verdict
+    )

@@ -1,0 +1,87 @@
+"""sparsel split"""
+
+import os
+from typing import Annotated
+
+import sparsel
+from sparsel.editing import part_path
+from sparsel.errors import UsageError
+from sparsel.limits import MAX_PARTS
+from sparsel_cli.delivery import check_writing, summarise
+from sparsel_cli.options import (
+    Dimension,
+    Input,
+    Json,
+    OutputFormat,
+    Quiet,
+    Reading,
+    Resources,
+    Result,
+    Writing,
+    option,
+)
+from sparsel_cli.task import Task
+
+
+def command(
+    path: Input,
+    dim: Dimension,
+    output: Annotated[
+        str,
+        option(
+            "--output",
+            "-o",
+            value="PATTERN",
+            help="The parts' names, with {index} or {index:03} for their number, from 0.",
+        ),
+    ],
+    reading: Reading,
+    result: Result,
+    resources: Resources,
+    parts: Annotated[
+        int | None, option(value="N", help="Make N parts with equal numbers of slices.", least=1)
+    ] = None,
+    max_entries: Annotated[
+        int | None, option(value="N", help="Make parts of at most N entries each.", least=1)
+    ] = None,
+    to_format: OutputFormat = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> Task:
+    """Cut a tensor into parts that concat joins again.
+
+    Examples:
+      sparsel split visits.tns --dim 0 --parts 3 -o 'part-{index}.spl'
+      sparsel split cells.mtx.gz --dim 1 --max-entries 2000000000 \\
+          -o 'parts/{index:03}.mtx.gz'
+    """
+    if (parts is None) == (max_entries is None):
+        raise UsageError("split needs either --parts or --max-entries, and not both")
+    if part_path(output, 0) == output:
+        raise UsageError(
+            "the output must hold {index}, to tell the parts apart",
+            hint="for example -o 'part-{index}.spl'",
+        )
+    writing = Writing(output, to_format, quiet=quiet, as_json=as_json)
+    check_writing(writing)
+    plan, keywords, permutation = reading.scan(path), result.keywords(), result.permutation()
+
+    def split() -> None:
+        for part in sparsel.split(
+            plan,
+            dim,
+            output,
+            parts=parts,
+            max_entries=max_entries,
+            permute=permutation,
+            format=to_format,
+            **keywords,
+        ):
+            labels = {"path": part.path, "start": part.start, "stop": part.stop}
+            summarise(part.layout, part.path, writing, labels)
+
+    if parts is None:  # Only the data tells how many parts there are, so any name may be taken.
+        folder = os.path.dirname(output.partition("{index")[0]) or "."
+        return Task(split, resources, [path], [folder], quiet, is_resumable=False)
+    names = [part_path(output, index) for index in range(min(parts, MAX_PARTS))]
+    return Task(split, resources, [path], names, quiet)

@@ -1,0 +1,71 @@
+"""The ranking of encodings."""
+
+import shlex
+
+from rich.text import Text
+
+from sparsel.analysis.advice import Advice, Candidate
+from sparsel.units import counted, format_bytes, format_shape
+from sparsel_cli.views.canvas import View, aligned, percent, width
+
+_BEST = 8
+_WELL_KNOWN = ("coo", "csr", "csc", "csf", "dense")  # Listed wherever they come, for comparison.
+
+
+def advice_view(advice: Advice, everything: bool = False) -> View:
+    listed = [
+        (place, candidate)
+        for place, candidate in enumerate(advice.candidates, 1)
+        if everything or place <= _BEST or candidate.encoding.name in _WELL_KNOWN
+    ]
+    least = advice.candidates[0].bytes
+    rows = [
+        [
+            str(place),
+            format_bytes(candidate.bytes),
+            _ratio(candidate.bytes, least),
+            percent(candidate.fill),
+        ]
+        for place, candidate in listed
+    ]
+    heading, *lines = aligned([">#", ">bytes", ">vs best", ">fill"], rows)
+    names = [shlex.quote(each.encoding.name or each.encoding.map) for _, each in listed]
+    name_width = max((len(name) for name in names if "(" not in name), default=0)
+
+    yield Text(f"{format_shape(advice.shape)}, {counted(advice.entries, 'entry')}", "bold")
+    yield ""
+    yield Text("  ".join([*heading, "options"]), "dim")
+    for line, name, (_, candidate) in zip(lines, names, listed, strict=True):
+        figures, options = "  ".join(line), _other_options(candidate)
+        row = Text.assemble(
+            (figures, "bold green" if candidate.bytes == least else ""),
+            "  -e ",
+            (name.ljust(name_width), "bold cyan"),
+        )
+        is_long = options and len(row) + len(options) > width()
+        yield row + (f" \\\n{' ' * len(figures)}    {options}" if is_long else options)
+    if len(listed) < len(advice.candidates):
+        yield ""
+        yield Text(
+            f"{len(listed)} of {len(advice.candidates):,} layouts; --all lists them all.", "dim"
+        )
+    if not advice.exhaustive:
+        yield "At this rank, level orders were searched greedily: a better one may exist."
+
+
+def _ratio(size: int, least: int) -> str:
+    if not least:
+        return "-"
+    if size > least * 10**6:
+        return f">1e{len(str(size // least)) - 1}x"
+    return f"{size / least:,.{2 if size < 100 * least else 0}f}x"
+
+
+def _other_options(candidate: Candidate) -> str:
+    encoding = candidate.encoding
+    options = ""
+    if any(level.traits.positions_per_parent for level in encoding.levels):
+        options += f" --pos-width {encoding.pos_width}"
+    if any(level.traits.has_coordinates for level in encoding.levels):
+        options += f" --crd-width {encoding.crd_width}"
+    return options + (" --pad" if candidate.padded else "")

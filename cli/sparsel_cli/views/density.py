@@ -1,0 +1,45 @@
+"""Where the entries are, in characters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rich import box
+from rich.text import Text
+
+from sparsel.analysis.density import Density
+from sparsel.units import counted, format_shape
+from sparsel_cli.terminal import has_unicode
+from sparsel_cli.views.canvas import View, width
+
+_WIDENED_COLUMNS = 32  # Up to here, two characters make a cell square.
+
+
+def density_view(views: Sequence[Density]) -> View:
+    shades = np.array(list(" ░▒▓█" if has_unicode() else " .:*#"))
+    frame = box.ROUNDED if has_unicode() else box.ASCII
+    for view in views:
+        counts = view.counts
+        most = int(counts.max(initial=0))
+        # On a log scale, since a few cells often hold most of the entries.
+        levels = np.ceil(4 * np.log1p(counts) / np.log1p(max(most, 1))).astype(int).clip(0, 4)
+        columns = counts.shape[1]
+        repeats = 2 if columns <= min(_WIDENED_COLUMNS, width() // 2 - 1) else 1
+        rows = ["".join(row) for row in shades[levels].repeat(repeats, axis=1)]
+        edge = columns * repeats
+        yield Text(f"{_axes(view)}: {format_shape(view.shape)}", "bold")
+        yield Text(frame.get_top([edge]), "dim")
+        for row in rows:
+            yield Text.assemble((frame.mid_left, "dim"), (row, "cyan"), (frame.mid_right, "dim"))
+        yield Text(frame.get_bottom([edge]), "dim")
+        yield Text(
+            f"A cell covers {format_shape(view.steps)} and holds up to {counted(most, 'entry')}.",
+            "dim",
+        )
+        if view is not views[-1]:
+            yield ""
+
+
+def _axes(view: Density) -> str:
+    ways = ("down", "across")[2 - len(view.dimensions) :]
+    named = (f"d{at} {way}" for at, way in zip(view.dimensions, ways, strict=True))
+    return ", ".join(named) or "scalar"

@@ -1,0 +1,127 @@
+"""What is known about one file, or about several in a table."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from sparsel.analysis.statistics import Info, Slices
+from sparsel.formats.base import Header
+from sparsel.units import counted, format_shape
+from sparsel_cli.terminal import has_unicode, printable
+from sparsel_cli.views.canvas import View, aligned, facts, number, percent
+
+_MOST_COMMENTS = 10
+_UNSTATED = "not in the header"
+
+
+def header_view(path: str, header: Header) -> View:
+    rows = [
+        *_origin(header),
+        ("rank", str(header.rank)),
+        ("shape", _UNSTATED if header.shape is None else format_shape(header.shape)),
+        ("entries", _UNSTATED if header.entries is None else f"{header.entries:,}"),
+        ("type", header.dtype.name),
+        ("symmetry", header.symmetry),
+    ]
+    if header.comments:
+        comments = [printable(line.expandtabs()) for line in header.comments[:_MOST_COMMENTS]]
+        if more := len(header.comments[_MOST_COMMENTS:]):
+            comments.append(f"... and {counted(more, 'more line')}")
+        rows.append(("comments", "\n".join(comments)))
+    yield Text(_name(path), "bold")
+    yield facts(rows)
+
+
+def info_view(path: str, info: Info) -> View:
+    order = info.sorted_by
+    rows = [
+        *(_origin(info.header) if info.header else ()),
+        ("shape", format_shape(info.shape)),
+        ("entries", f"{info.entries:,}"),
+        ("density", percent(info.density)),
+        ("type", info.dtype.name),
+        ("values", _range(info) + (" by modulus" if info.dtype.kind == "c" else "")),
+        ("zeros", f"{info.zeros:,} explicit"),
+        ("not finite", f"{info.nans:,} NaN, {info.infinities:,} infinite"),
+        ("duplicates", f"{info.duplicates:,}"),
+        ("sorted by", "nothing" if order is None else ", ".join(f"d{at}" for at in order) or "-"),
+    ]
+    if info.symmetry:
+        rows.append(("symmetry", info.symmetry))
+    yield Text(_name(path), "bold")
+    yield facts(rows)
+    if info.dimensions:
+        yield from ("", "Entries per slice:")
+        yield from _lines(
+            ["dim", ">size", ">empty", ">least", ">median", ">greatest", "histogram (log2)"],
+            [[f"d{at}", *_slice_cells(slices)] for at, slices in enumerate(info.dimensions)],
+        )
+
+
+def headers_view(reports: Sequence[tuple[str, Header]]) -> View:
+    rows = [
+        [
+            _name(path),
+            _format(header),
+            f"rank {header.rank}" if header.shape is None else format_shape(header.shape),
+            "?" if header.entries is None else f"{header.entries:,}",
+            header.dtype.name,
+            header.symmetry,
+        ]
+        for path, header in reports
+    ]
+    return _lines(["file", "format", "shape", ">entries", "type", "symmetry"], rows)
+
+
+def infos_view(reports: Sequence[tuple[str, Info]]) -> View:
+    rows = [
+        [
+            _name(path),
+            _format(info.header) if info.header else "",
+            format_shape(info.shape),
+            f"{info.entries:,}",
+            percent(info.density),
+            info.dtype.name,
+            _range(info),
+        ]
+        for path, info in reports
+    ]
+    return _lines(["file", "format", "shape", ">entries", ">density", "type", "values"], rows)
+
+
+def _lines(headings: list[str], rows: list[list[str]]) -> View:
+    heading, *lines = aligned(headings, rows)
+    yield Text("  ".join(heading), "dim")
+    yield from (Text("  ".join(line)) for line in lines)
+
+
+def _name(path: str) -> str:
+    return "<stdin>" if path == "-" else printable(path)
+
+
+def _format(header: Header) -> str:
+    return header.format + (f", {header.compression}" if header.compression else "")
+
+
+def _origin(header: Header) -> list[tuple[str, str]]:
+    stored = header.encoding
+    return [
+        ("format", _format(header)),
+        *([("encoding", stored.name or stored.map)] if stored else []),
+    ]
+
+
+def _range(info: Info) -> str:
+    if info.least is None:
+        return "none"
+    ends = (info.least, info.greatest)
+    return " to ".join(number(end if isinstance(end, int) else f"{end:.6g}") for end in ends)
+
+
+def _slice_cells(slices: Slices) -> list[str]:
+    bars = " ▁▂▃▄▅▆▇█" if has_unicode() else " .:-=+*%#"
+    tallest = max(bin_.slices for bin_ in slices.histogram) or 1
+    histogram = "".join(bars[-(-bin_.slices * 8 // tallest)] for bin_ in slices.histogram)
+    counts = (slices.size, slices.empty, slices.least, slices.median, slices.greatest)
+    ends = slices.histogram[0].least, slices.histogram[-1].greatest
+    return [*(number(f"{count:,}") for count in counts), f"{ends[0]:,} {histogram} {ends[1]:,}"]
