@@ -119,6 +119,26 @@ typedef struct {
 spl_status spl_parse_entries(const char *text, size_t length, const spl_line_format *format,
                              spl_parsed *parsed, spl_fault *fault);
 
+/* ---- fields.c ---- */
+
+enum { SPL_MAX_FIELD = 256 }; /* Characters in one Fortran field. */
+
+typedef struct {
+    spl_type type;   /* Not complex or pattern. An index's holds any number below `size`. */
+    size_t per_line; /* Above 0. Only the last line may have fewer. */
+    size_t width;    /* Of a field, or 0 if blanks part them. */
+    int decimals;    /* Implied in a value without a point. */
+    int scale;       /* A value without an exponent is divided by 10 to this power. */
+    bool is_index;   /* Items are stored less `base`, and must then be below `size`. */
+    bool ascending;  /* An index below the one before it is SPL_INDEX_BELOW_BASE too. */
+    uint64_t base, size;
+} spl_list_format;
+
+/* Reads `count` numbers from whole lines, skipping blank ones, and moves `position` past them.
+ * Fails at item `index`, whose field is the `part` bytes at `offset`, on the line at `position`. */
+spl_status spl_read_list(const char *text, size_t length, const spl_list_format *format,
+                         void *items, size_t count, size_t *position, spl_fault *fault);
+
 /* ---- print.c ---- */
 
 typedef enum {

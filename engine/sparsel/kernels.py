@@ -181,6 +181,31 @@ def parse_entries(
     return Parsed(batch, line_of[:count], parsed.lines, parsed.rounded, faults)
 
 
+class ListFormat(NamedTuple):
+    dtype: ValueType
+    per_line: int
+    width: int = 0
+    decimals: int = 0
+    scale: int = 0
+    is_index: bool = False
+    ascending: bool = False
+    base: int = 0
+    size: int = 0
+
+
+def read_list(text: bytes | bytearray, start: int, layout: ListFormat, items: Array) -> int:
+    """Fill `items` from the lines at `start`, and return where the next line starts."""
+    _require(0 <= start <= len(text) and layout.dtype.kind not in "cp")
+    _require(layout.per_line > 0 or not len(items))
+    position = ffi.new("size_t *", start)
+    list_format = ffi.new("spl_list_format *", (layout.dtype.code, *layout[1:]))
+    out = _values(items, layout.dtype, len(items))
+    _checked(
+        lib.spl_read_list, ffi.from_buffer(text), len(text), list_format, out, len(items), position
+    )
+    return int(position[0])
+
+
 def find_newline(text: Array, last: bool = False) -> int:
     """Return where the first or last newline is, or -1. Lines are short, so look nearby first."""
     for reach in (256, len(text)):

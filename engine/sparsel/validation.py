@@ -27,7 +27,8 @@ def layout_from_lengths(
         raise DataError("a pattern cannot be stored with fill, since it has no values to mark it")
     opened = [lengths.get(f"coordinates_{depth}", 0) for depth in range(len(encoding.levels))]
     layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, opened))
-    wanted = {spec.name: spec.length for spec in layout.arrays}
+    any_widths = layout._replace(encoding=encoding.with_widths(64, 64))  # They may be unstated.
+    wanted = {spec.name: spec.length for spec in any_widths.arrays}
     for name in wanted:
         if name not in lengths:
             raise DataError(f"the encoding needs the array {name}, which is missing")

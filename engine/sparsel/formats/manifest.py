@@ -53,6 +53,13 @@ def member(described: Mapping[str, Any], key: str, kind: type) -> Any:
     return described[key]
 
 
+def read_shape(described: Mapping[str, Any]) -> Shape:
+    sizes = member(described, "shape", list)
+    if any(type(size) is not int for size in sizes):
+        raise DataError("the description needs a shape of integers")
+    return check_shape(sizes)
+
+
 def read_description(
     described: Mapping[str, Any], format_name: str
 ) -> tuple[Shape, ValueType, Encoding]:
@@ -62,15 +69,11 @@ def read_description(
             f"{format_name} format version {str(version)[:20]} is not one that this sparsel reads, which is {VERSION}",
             hint="upgrade sparsel to read a newer file",
         )
-    sizes, text = member(described, "shape", list), member(described, "encoding", str)
-    if text.startswith("@") or any(type(size) is not int for size in sizes):
-        raise DataError("the description needs a shape of integers, and the encoding itself")
+    shape, text = read_shape(described), member(described, "encoding", str)
+    if text.startswith("@"):
+        raise DataError("the description needs the encoding itself, not the name of a file")
     try:
-        return (
-            check_shape(sizes),
-            value_type(member(described, "dtype", str)),
-            Encoding.parse(text, len(sizes)),
-        )
+        return shape, value_type(member(described, "dtype", str)), Encoding.parse(text, len(shape))
     except UsageError as error:  # Here it is the file that is wrong, not the command.
         raise DataError(error.message, hint=error.hint) from None
 

@@ -4,8 +4,9 @@ import re
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from sparsel.compression import split_compression
 from sparsel.errors import DataError, UsageError, choose
-from sparsel.inputs import Input, split_compression
+from sparsel.inputs import Input
 
 
 class Format(NamedTuple):
@@ -23,6 +24,7 @@ class Format(NamedTuple):
 
 _START = rb"(?i)(?:\xef\xbb\xbf)?\s*"
 _AFTER_COMMENTS = _START + rb"(?:(?:[#%;]|//)[^\n]*+\s*+)*?"
+_RB_HEADER = rb"(?i)[^\n]*\n[ \t]*\d[ \t\d]*\r?\n[rcip][urshz][ae][ \t]+\d"
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
 )
@@ -32,6 +34,8 @@ FORMATS = {
     for entry in (
         Format("mtx", "mtx", (".mtx", ".mm", ".ttx"), _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"),
         Format("mtx-array", "mtx"),
+        # Before tns, since its free title could pass for a Tensor Toolbox header.
+        Format("rb", "rb", (".rb", ".hb", *_RB_CODES), _RB_HEADER, writes=False),
         Format(
             "tns",
             "tns",
@@ -49,12 +53,12 @@ FORMATS = {
         Format("raw", "raw", (".raw",)),
         Format("json", "json", (".json",), _START + rb"\{\s*\""),
         Format("binsparse", "binsparse", (".h5", ".hdf5", ".bsp.npz"), rb"\x89HDF\r\n"),
+        Format("binsparse-finch", "binsparse"),
         Format("npz", "npz", (".npz",), rb"PK\x03\x04"),
-        Format("npz-pydata", "npz"),
+        Format("npz-pydata", "pydata"),
         Format("npy", "npy", (".npy",), rb"\x93NUMPY"),
         Format("splatt", "splatt", (".bin",)),
         Format("smtx", "smtx", (".smtx",)),
-        Format("rb", "rb", (".rb", ".hb", *_RB_CODES), writes=False),
         Format("mlir", "mlir", (".mlir",), reads=False),
         Format("mlir-print", "mlir_print", reads=False),
     )
@@ -81,13 +85,8 @@ def for_input(file: Input, name: str | None) -> Format:
         if entry.signature and re.match(entry.signature, file.head)
     )
     found = named(name) if name else FORMATS["raw"] if file.is_folder else next(signed, suffixed)
-    if (
-        not name
-        and suffixed
-        and found
-        and (found.name, suffixed.name) in (("npz", "spl"), ("npz", "binsparse"))
-    ):
-        found = suffixed  # All three are ZIP archives.
+    if not name and found is FORMATS["npz"] and suffixed is FORMATS["spl"]:
+        found = suffixed  # Both are ZIP archives, and a .spl's members may have been reordered.
     if found is None and file.path is None:
         found = FORMATS["tns"]  # A pipe has no suffix, and plain FROSTT no signature.
     if found is None:

@@ -9,9 +9,10 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from sparsel.conversion import Source
-from sparsel.errors import DataError, SparselError
+from sparsel.errors import DataError
 from sparsel.formats import manifest
 from sparsel.formats.base import Reading, Scanned, Writing
+from sparsel.formats.numpy_files import Described, blaming_damage, write_npy_header
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.layout import ArraySpec
@@ -21,7 +22,7 @@ from sparsel.result import Result
 from sparsel.storage import MappedStorage
 from sparsel.validation import layout_from_lengths, validate
 
-_MANIFEST = "sparsel.json"
+MANIFEST = "sparsel.json"
 _ALIGNMENT = 64
 _PADDING_ID = 0xD935  # The extra field that Android's tools use for the same purpose.
 
@@ -35,29 +36,24 @@ class _Member(NamedTuple):
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
-    path = file.local_file(job)
-    try:
-        with open(path, "rb") as raw, zipfile.ZipFile(raw) as archive:
-            if _MANIFEST not in archive.namelist():
-                raise DataError(
-                    f"the archive has no {_MANIFEST}, so it is not a .spl file",
-                    hint="if it is from NumPy or SciPy, pass --from npz",
-                )
-            with archive.open(_MANIFEST) as member:
-                described = manifest.parse_object(member.read(MAX_HEADER_BYTES + 1))
-            shape, dtype, encoding = manifest.read_description(described, "spl")
-            members = {
-                info.filename.removesuffix(".npy"): _locate(raw, info)
-                for info in archive.infolist()
-                if info.filename != _MANIFEST
-            }
-    except (SparselError, MemoryError):
-        raise
-    except Exception as error:  # zipfile and NumPy raise many kinds for damaged bytes.
-        raise DataError(
-            f"not a whole .spl file: {error}",
-            hint="it may be truncated or corrupt; copy or make it again",
-        ) from None
+    return scan_file(file.local_file(job), job)
+
+
+def scan_file(path: str, job: Job) -> Scanned:
+    with open(path, "rb") as raw, blaming_damage(".spl"), zipfile.ZipFile(raw) as archive:
+        if MANIFEST not in archive.namelist():
+            raise DataError(
+                f"the archive has no {MANIFEST}, so it is not a .spl file",
+                hint="if it is from NumPy or SciPy, pass --from npz",
+            )
+        with archive.open(MANIFEST) as member:
+            described = manifest.parse_object(member.read(MAX_HEADER_BYTES + 1))
+        shape, dtype, encoding = manifest.read_description(described, "spl")
+        members = {
+            info.filename.removesuffix(".npy"): _locate(raw, info)
+            for info in archive.infolist()
+            if info.filename != MANIFEST
+        }
     manifest.check_widths(encoding)
     layout = layout_from_lengths(
         shape, dtype, encoding, {name: member.length for name, member in members.items()}
@@ -103,7 +99,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     from isal.isal_zlib import crc32, crc32_combine
 
     layout, path = result.layout, output.file()
-    members = [(_MANIFEST, manifest.describe(layout), 0)]
+    members = [(MANIFEST, manifest.describe(layout), 0)]
     members += [(f"{spec.name}.npy", _npy_header(spec), spec.nbytes) for spec in layout.arrays]
     infos, places, end = [], {}, 0
     for name, prefix, size in members:
@@ -126,9 +122,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
 
 def _npy_header(spec: ArraySpec) -> bytes:
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(
-        header, {"descr": spec.dtype.str, "fortran_order": False, "shape": (spec.length,)}
-    )
+    write_npy_header(header, Described((spec.length,), spec.dtype))
     return header.getvalue()
 
 

@@ -1,0 +1,78 @@
+"""The datasets of an HDF5 file's root group. Nothing outside the file is ever followed."""
+
+import os
+from typing import Any
+
+from sparsel.dtypes import Array
+from sparsel.errors import DataError, missing_extra, quote
+from sparsel.formats.numpy_files import MOST_DEFLATION, Described, blaming_damage
+from sparsel.job import Job
+from sparsel.outputs import reserve
+
+_OVERHEAD_BYTES = 2**16  # More than the metadata of a few datasets.
+
+
+def _h5py() -> Any:
+    try:
+        import h5py
+    except ImportError:
+        raise missing_extra("h5py", "hdf5", "Binsparse in HDF5") from None
+    return h5py
+
+
+class Datasets:
+    """An HDF5 file, which stays open until the job ends."""
+
+    def __init__(self, path: str, job: Job) -> None:
+        self._job, self._size, self._held = job, os.path.getsize(path), 0
+        with blaming_damage("HDF5"):
+            self._file = _h5py().File(path, "r", locking=False)
+        job.enter(self._file.close)
+
+    def attribute(self, name: str) -> str | None:
+        with blaming_damage("HDF5"):
+            text = self._file.attrs.get(name)
+        if isinstance(text, bytes):
+            return text.decode(errors="replace")
+        return text if isinstance(text, str) else None
+
+    def describe(self, name: str) -> Described:
+        h5py = _h5py()
+        with blaming_damage("HDF5"):
+            link = self._file.get(name, getlink=True)
+            if link is None:
+                raise DataError(f"the file has no dataset {quote(name)}")
+            dataset = self._file[name] if isinstance(link, h5py.HardLink) else None
+            if not isinstance(dataset, h5py.Dataset) or dataset.external or dataset.is_virtual:
+                raise DataError(
+                    f"{name} is a group, a link or external storage, which is not followed",
+                    hint="store every array in the file itself",
+                )
+            described = Described(tuple(dataset.shape), dataset.dtype)
+            ratio = MOST_DEFLATION if dataset.id.get_create_plist().get_nfilters() else 1
+            if described.nbytes > ratio * min(dataset.id.get_storage_size(), self._size):
+                raise DataError(
+                    f"{name} declares {described.nbytes:,} bytes, more than the file stores",
+                    hint="it may be unfinished or corrupt",
+                )
+        if described.dtype.kind not in "biufc":
+            raise DataError(f"{name} holds {described.dtype}, not numbers")
+        return described
+
+    def read(self, name: str) -> Array:
+        self._held += self.describe(name).nbytes
+        self._job.require(self._held, "reading the file")
+        with blaming_damage("HDF5"):
+            array: Array = self._file[name][...]
+        return array
+
+
+def write_datasets(path: str, attributes: dict[str, str], arrays: dict[str, Array]) -> None:
+    h5py = _h5py()
+    # The HDF5 library copes badly with a failed write, so find out first whether there is room.
+    texts = sum(map(len, attributes.values()))
+    reserve(path, sum(array.nbytes for array in arrays.values()) + texts + _OVERHEAD_BYTES)
+    with h5py.File(path, "w", locking=False) as file:
+        file.attrs.update(attributes)
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array, track_times=False)

@@ -1,0 +1,83 @@
+"""SciPy's .npz, and telling it from the other ZIP archives of arrays by its members."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from sparsel.conversion import Source
+from sparsel.encoding import Encoding
+from sparsel.errors import DataError, quote
+from sparsel.formats import binsparse, pydata, spl
+from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
+from sparsel.formats.numpy_files import Archive, write_archive
+from sparsel.inputs import Input
+from sparsel.interop import layouts, scipy
+from sparsel.job import Job
+from sparsel.outputs import Output
+from sparsel.result import Result
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    archive = Archive(file.local_file(job), job)
+    if spl.MANIFEST in archive:
+        return spl.scan_file(archive.path, job)
+    if "binsparse" in archive:
+        return binsparse.scan_archive(archive, job)
+    if "fill_value" in archive:
+        return pydata.scan_archive(archive, job)
+    if "format" not in archive:
+        raise DataError(
+            f"the archive holds {quote(', '.join(archive.names))}, which is not a sparse array of "
+            "SciPy, pydata/sparse or Binsparse",
+            hint="save a matrix with scipy.sparse.save_npz or a dense array with numpy.save, "
+            "and unzip any other archive",
+        )
+    name, shape, data = archive.read_text("format"), archive.read_shape(), archive.describe("data")
+    if name not in scipy.FAMILIES:
+        raise DataError(
+            f"unknown SciPy format {quote(name)}",
+            hint=f"expected one of {', '.join(scipy.FAMILIES)}",
+        )
+
+    def part(member: str) -> Any:
+        if member != "coords":
+            return archive.read(member)
+        if member in archive:
+            return np.atleast_2d(archive.read(member))
+        return archive.read("row"), archive.read("col")
+
+    header = Header(
+        "npz",
+        len(shape),
+        shape,
+        prod(data.shape),
+        data.value_type,
+        encoding=_encoding_of(name, len(shape), data.shape),
+    )
+    return Scanned(header, lambda: scipy.source_of_parts(name, shape, part, job))
+
+
+def _encoding_of(name: str, rank: int, data_shape: tuple[int, ...]) -> Encoding | None:
+    if name == "bsr":
+        if len(data_shape) != 3 or 0 in data_shape[1:]:
+            return None  # Loading says what is wrong.
+        name += f":{data_shape[1]}x{data_shape[2]}"
+    return Encoding.parse("coo" if (name, rank) == ("csr", 1) else name, rank)
+
+
+def default_encoding(source: Source) -> str | None:
+    return None if source.encoding and layouts.family(source.encoding) in scipy.FAMILIES else "coo"
+
+
+def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+    layout, name = result.layout, layouts.family(result.layout.encoding)
+    if lacking := scipy.unsupported(layout.shape, layout.dtype):
+        raise cannot_hold("npz", lacking, "spl, raw and json")
+    if name is None or name not in scipy.FAMILIES:
+        raise wrong_layout("npz", layout.encoding, "csr, csc, bsr, dia or coo")
+    members = scipy.parts_of(result.storage(job), name)
+    if name == "coo" and len(layout.shape) == 2:
+        members["row"], members["col"] = members.pop("coords")
+    described = {"format": name.encode(), "shape": np.array(layout.shape, np.int64)}
+    write_archive(output.file(), {**members, **described, "_is_array": True})

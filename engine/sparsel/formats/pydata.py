@@ -1,0 +1,92 @@
+"""The .npz of pydata/sparse: COO, or GCXS, which is CSR over flattened groups of dimensions."""
+
+from math import prod
+
+import numpy as np
+
+from sparsel import transforms
+from sparsel.conversion import Source
+from sparsel.errors import DataError, quote
+from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
+from sparsel.formats.numpy_files import Archive, refuse_fill, write_archive
+from sparsel.inputs import Input
+from sparsel.interop import layouts
+from sparsel.job import Job
+from sparsel.outputs import Output
+from sparsel.result import Result
+from sparsel.shapes import Shape, check_shape
+
+_COMPRESSED_AXIS = {"csr": 0, "csc": 1}
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    return scan_archive(Archive(file.local_file(job), job), job)
+
+
+def scan_archive(archive: Archive, job: Job) -> Scanned:
+    refuse_fill(archive.read_small("fill_value", "biufc", 0))
+    shape, data = archive.read_shape(), archive.describe("data")
+    name = "coo" if "coords" in archive else "gcxs"  # Old releases do not say.
+    if "format" in archive:
+        name = archive.read_text("format").lower()
+    if name not in ("coo", "gcxs", *_COMPRESSED_AXIS):
+        raise DataError(f"unknown pydata/sparse format {quote(name)}", hint="expected coo or gcxs")
+
+    def load() -> Source:
+        if name != "coo":
+            return _gcxs_source(archive, shape, job)
+        columns = np.atleast_2d(archive.read("coords"))
+        return layouts.coo_source(shape, columns, archive.read("data"), job)
+
+    return Scanned(Header("npz-pydata", len(shape), shape, prod(data.shape), data.value_type), load)
+
+
+def _gcxs_source(archive: Archive, shape: Shape, job: Job) -> Source:
+    indices, data = archive.read("indices"), archive.read("data")
+    if len(shape) < 2:
+        return layouts.coo_source(shape, [indices][: len(shape)], data, job)
+    axes, positions = archive.read_small("compressed_axes", "iu", 1), archive.read("indptr")
+    order = axes + [axis for axis in range(len(shape)) if axis not in axes]
+    if sorted(order) != list(range(len(shape))):
+        raise DataError(f"compressed_axes must name distinct dimensions below {len(shape)}")
+    if len(shape) == 2 and len(axes) == 1:
+        name = "csc" if axes[0] else "csr"
+        return layouts.compressed_source(shape, name, positions, indices, data, job)
+    sizes = [shape[axis] for axis in order]
+    flat = check_shape((prod(sizes[: len(axes)]), prod(sizes[len(axes) :])))
+    entries = layouts.compressed_source(flat, "csr", positions, indices, data, job).entries
+    back = map(order.index, range(len(shape)))
+    return Source(transforms.permute(transforms.reshape(entries, sizes), back))
+
+
+def default_encoding(source: Source) -> str | None:
+    name = layouts.family(source.encoding) if source.encoding else None
+    if name not in ("coo", *_COMPRESSED_AXIS) or (source.storage and not source.storage.strict):
+        return "coo"
+    return None
+
+
+def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+    layout, name = result.layout, layouts.family(result.layout.encoding)
+    if layout.dtype == "bf16" or not layout.shape:
+        raise cannot_hold(
+            "npz-pydata", "bf16 values" if layout.shape else "a scalar", "spl, raw and json"
+        )
+    if name is None or name not in ("coo", *_COMPRESSED_AXIS):
+        raise wrong_layout("npz-pydata", layout.encoding, "csr, csc or coo")
+    storage = result.storage(job)
+    if not storage.strict:  # Its loader takes that for granted.
+        raise cannot_hold("npz-pydata", "duplicates", "npz, mtx and spl")
+    indices, data = layouts.signed_indices(storage, 64), layouts.shaped_values(storage, name)
+    members = {
+        "format": "coo" if name == "coo" else "gcxs",
+        "shape": np.array(layout.shape, np.int64),
+        "data": data,
+        "fill_value": np.zeros((), data.dtype),
+    }
+    if name == "coo":
+        members["coords"] = layouts.coordinate_columns(indices)
+    else:
+        members["indptr"], members["indices"] = indices["positions_1"], indices["coordinates_1"]
+        members["compressed_axes"] = [_COMPRESSED_AXIS[name]]
+    write_archive(output.file(), members)

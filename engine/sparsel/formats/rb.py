@@ -1,0 +1,128 @@
+"""Rutherford-Boeing and Harwell-Boeing: compressed columns in fixed-width Fortran fields."""
+
+import re
+from functools import partial
+
+from sparsel.conversion import Source
+from sparsel.dtypes import C128, F64, I64, PATTERN, TYPES, ValueType
+from sparsel.encoding import Encoding
+from sparsel.errors import DataError, quote
+from sparsel.formats.base import Header, Reading, Scanned
+from sparsel.formats.header_lines import HeaderLines, Line
+from sparsel.formats.number_lists import NumberLists, index_format
+from sparsel.formats.triangles import mirrored
+from sparsel.inputs import Input
+from sparsel.interop import layouts
+from sparsel.job import Job
+from sparsel.kernels import ListFormat
+from sparsel.limits import MAX_LINE_BYTES
+
+_FIELDS = {"r": F64, "c": C128, "i": I64, "p": PATTERN}
+_SYMMETRIES = {
+    **{"u": "general", "r": "general"},
+    **{"s": "symmetric", "h": "hermitian", "z": "skew-symmetric"},
+}
+_FORMAT = re.compile(
+    r"\((?:(?P<scale>[-+]?\d{1,3})P,?)?(?P<count>[1-9]\d{0,3})?(?:\((?:(?P<inner>[-+]?\d{1,3})P,?)?)?"
+    r"(?P<letter>[IFDG]|E[SN]?)(?P<width>[1-9]\d?)(?:\.(?P<decimals>\d{1,3})(?:E\d)?)?\)\)?"
+)
+_LINE_SLACK = 128  # Bytes that a line may have beyond its fields.
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    lines = HeaderLines(file)
+    title = lines.next_line()
+    counts = _next_line(lines, "its line counts").integers("the line counts of a Boeing header")
+    described = _next_line(lines, "its type code")
+    dtype, symmetry = _type_of(described)
+    sizes = described._replace(text=re.sub(r"\S+", "   ", described.text, count=1))
+    numbers = sizes.integers("the rows, columns and entry count")
+    if len(numbers) not in (3, 4):
+        raise described.error("expected the rows, columns and entry count after the type code")
+    formats = _formats(_next_line(lines, "its Fortran formats"), 2 if dtype is PATTERN else 3)
+    if any(counts[4:5]):
+        _next_line(lines, "the header of its right-hand sides")
+
+    assert title is not None
+    rows, columns, count = numbers[:3]
+    comment = " ".join(title.text.split())
+    header = Header(
+        "rb",
+        2,
+        (rows, columns),
+        count,
+        dtype,
+        symmetry,
+        Encoding.parse("csc"),
+        (comment,) if comment else (),
+    )
+    return Scanned(header, partial(_load, lines, header, formats, options, job))
+
+
+def _next_line(lines: HeaderLines, what: str) -> Line:
+    while line := lines.next_line():
+        if line.text.strip():
+            return line
+    raise DataError(
+        f"the file ends before {what}",
+        hint="it may be empty or truncated",
+        line=max(lines.lines_read, 1),
+    )
+
+
+def _type_of(line: Line) -> tuple[ValueType, str]:
+    code = line.text.split()[0]
+    if not re.fullmatch("[rcip][urshz][ae]", code.lower()):
+        raise line.error(f"expected a type code such as RUA, but found {quote(code)}", field=code)
+    field, symmetry, form = code.lower()
+    if form == "e":
+        raise line.error(
+            f"the type {code} is an elemental (unassembled) matrix, which cannot be read",
+            "assemble it first, or fetch its Matrix Market version",
+            code,
+        )
+    return _FIELDS[field], _SYMMETRIES[symmetry]
+
+
+def _formats(line: Line, count: int) -> list[ListFormat]:
+    spellings = re.findall(r"\((?:[^()]|\([^()]*\))*\)", line.text)
+    if len(spellings) < count:
+        raise line.error(f"expected {count} Fortran formats, such as (16I5) or (4E20.12)")
+    formats = []
+    for spelling in spellings[:count]:
+        match = _FORMAT.fullmatch(spelling.upper().replace(" ", ""))
+        if not match:
+            raise line.error(
+                f"cannot read the Fortran format {quote(spelling)}",
+                "expected one repeated field, such as (16I5), (4E20.12) or (1P3D24.15)",
+                spelling,
+            )
+        scale, decimals = match["inner"] or match["scale"] or 0, match["decimals"] or 0
+        implied = (0, 0) if match["letter"] == "I" else (int(decimals), int(scale))
+        formats.append(ListFormat(F64, int(match["count"] or 1), int(match["width"]), *implied))
+    return formats
+
+
+def _load(
+    lines: HeaderLines, header: Header, formats: list[ListFormat], options: Reading, job: Job
+) -> Source:
+    assert header.shape is not None and header.entries is not None
+    (rows, columns), count, dtype = header.shape, header.entries, header.dtype
+    if options.dtype and options.dtype.kind == dtype.kind:
+        dtype = options.dtype  # Parsing straight to it rounds only once.
+    lengths = (columns + 1, count, count * (2 if dtype.kind == "c" else 1))[: len(formats)]
+    most_bytes = sum(
+        (length // layout.per_line + 1) * (layout.per_line * layout.width + _LINE_SLACK)
+        for length, layout in zip(lengths, formats, strict=True)
+    )
+    lists = NumberLists(lines, sum(lengths), most_bytes + MAX_LINE_BYTES, job)
+    positions = lists.read_positions("column pointers", columns, count, formats[0]._replace(base=1))
+    coordinates = lists.read("row indices", count, index_format(formats[1], 1, rows))
+    values = None
+    if dtype is not PATTERN:
+        part = TYPES[f"f{4 * dtype.itemsize}"] if dtype.kind == "c" else dtype
+        values = lists.read("values", lengths[2], formats[2]._replace(dtype=part)).view(dtype.dtype)
+    if lists.unfinished_line % formats[-1].width:
+        raise lists.error("the file ends in the middle of a field", "it may be truncated")
+    source = layouts.compressed_source(header.shape, "csc", positions, coordinates, values, job)
+    return mirrored(source, header.symmetry, job)

@@ -1,0 +1,85 @@
+"""SPLATT's binary tensors: a header, one array of coordinates per dimension, then the values."""
+
+import os
+import struct
+from functools import partial
+
+import numpy as np
+
+from sparsel import transforms
+from sparsel.arrays import coordinate_source
+from sparsel.buffers import Scratch
+from sparsel.conversion import Source
+from sparsel.dtypes import F64, TYPES, Array
+from sparsel.entries import Part, count_entries, length_of
+from sparsel.errors import DataError
+from sparsel.fileio import write_at
+from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.inputs import Input
+from sparsel.job import Job
+from sparsel.outputs import Output, reserve
+from sparsel.result import Result
+from sparsel.shapes import check_rank, check_shape
+
+_PREFIX = struct.Struct("<iQQ")  # The kind, and the bytes in an index and in a value.
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    kind, index_bytes, value_bytes = _PREFIX.unpack_from(file.head.ljust(_PREFIX.size, b"\xff"))
+    if kind != 0 or not {index_bytes, value_bytes} <= {4, 8}:
+        raise DataError(
+            "the file does not start as SPLATT's binary coordinates do",
+            hint="if it has another format, name that with --from",
+        )
+    index, dtype = np.dtype(f"<u{index_bytes}"), TYPES[f"f{8 * value_bytes}"]
+    head = file.head[_PREFIX.size :]
+    numbers = np.frombuffer(head, index, len(head) // index_bytes).tolist()
+    if not numbers or len(numbers) < check_rank(numbers[0]) + 2:
+        raise DataError("the file ends inside its header", hint="it may be truncated")
+    rank = numbers[0]
+    shape, count = check_shape(numbers[1 : rank + 1]), numbers[rank + 1]
+
+    def load() -> Source:
+        path, start = file.local_file(job), _PREFIX.size + index_bytes * (rank + 2)
+        size, expected = os.path.getsize(path), start + count * (rank * index_bytes + value_bytes)
+        if size != expected:
+            raise DataError(
+                f"{count:,} entries take {expected:,} bytes, but the file has {size:,}",
+                hint="it may be truncated or corrupt",
+            )
+        job.require(size, "reading the file")
+        with open(path, "rb") as stream:
+            stream.seek(start)
+            columns = [np.fromfile(stream, index, count) for _ in shape]
+            return coordinate_source(columns, np.fromfile(stream, dtype.carrier, count), shape, job)
+
+    return Scanned(Header("splatt", rank, shape, count, dtype), load)
+
+
+def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+    entries = result.entries(job)
+    shape = entries.shape
+    if entries.dtype.kind == "c" or not shape:
+        raise cannot_hold("splatt", "complex values" if shape else "a scalar", "mtx, spl and json")
+    dtype = TYPES["f32"] if entries.dtype in ("f32", "f16", "bf16") else F64
+    count = count_entries(entries, job)
+    index = np.dtype("<u4" if max(*shape, count) < 2**32 else "<u8")
+    header = _PREFIX.pack(0, index.itemsize, dtype.itemsize)
+    header += np.array([len(shape), *shape, count], index).tobytes()
+
+    path, stride = output.file(), count * index.itemsize
+    reserve(path, len(header) + len(shape) * stride + count * dtype.itemsize)
+    write_at(path, 0, header)
+    done, parts = 0, transforms.cast(entries, dtype).parts
+    for arrays in job.run("writing", partial(_arrays_of, index), parts, length_of):
+        for number, array in enumerate(arrays):
+            offset = len(header) + number * stride + done * array.itemsize
+            write_at(path, offset, array.view(np.uint8))
+        done += len(arrays[0])
+
+
+def _arrays_of(index: "np.dtype[np.generic]", part: Part, scratch: Scratch) -> list[Array]:
+    batch, rounded = part.recipe.apply(part.chunk.load(scratch), scratch)
+    if rounded:
+        raise cannot_hold("splatt", "integers that f64 would round", "tns, mtx and spl")
+    return [*(column.astype(index) for column in batch.columns), batch.values.copy()]

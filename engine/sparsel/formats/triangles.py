@@ -1,0 +1,37 @@
+"""Matrices of which level arrays store one triangle."""
+
+from functools import partial
+
+from sparsel import kernels, transforms
+from sparsel.buffers import Scratch
+from sparsel.conversion import Source
+from sparsel.dtypes import PATTERN
+from sparsel.entries import Part, length_of
+from sparsel.errors import DataError
+from sparsel.job import Job
+from sparsel.units import format_shape
+
+
+def mirrored(source: Source, symmetry: str, job: Job) -> Source:
+    """The whole matrix, once the stored entries are seen to be one triangle of such a matrix."""
+    if symmetry == "general":
+        return source
+    entries, shape = source.entries, source.entries.shape
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise DataError(
+            f"a {symmetry} file must hold a square matrix, but the shape is {format_shape(shape)}"
+        )
+    if entries.dtype is PATTERN and symmetry == "skew-symmetric":
+        raise DataError("a pattern has no values, so it cannot be skew-symmetric")
+    surveys = list(job.run("verifying", partial(_survey, symmetry), entries.parts, length_of))
+    hint = "if the matrix is general, say so in the header"
+    if any(below for below, _, _ in surveys) and any(above for _, above, _ in surveys):
+        raise DataError(f"a {symmetry} file stores one triangle, but this has both", hint=hint)
+    if any(bad is not None for _, _, bad in surveys):
+        needs = "zero" if symmetry == "skew-symmetric" else "real"
+        raise DataError(f"the diagonal of a {symmetry} matrix must be {needs}", hint=hint)
+    return source.changed(transforms.mirror(entries, symmetry))
+
+
+def _survey(symmetry: str, part: Part, scratch: Scratch) -> tuple[int, int, int | None]:
+    return kernels.survey_triangles(part.load(scratch), symmetry)
