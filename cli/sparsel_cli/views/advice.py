@@ -1,9 +1,11 @@
 """The ranking of encodings."""
 
+import re
 import shlex
 
 from rich.text import Text
 
+from sparsel import Encoding
 from sparsel.analysis.advice import Advice, Candidate
 from sparsel.units import counted, format_bytes, format_shape
 from sparsel_cli.views.canvas import View, aligned, percent, width
@@ -29,7 +31,7 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         for place, candidate in listed
     ]
     heading, *lines = aligned([">#", ">bytes", ">vs best", ">fill"], rows)
-    names = [shlex.quote(each.encoding.name or each.encoding.map) for _, each in listed]
+    names = [_spelled(each.encoding) for _, each in listed]
     name_width = max((len(name) for name in names if "(" not in name), default=0)
 
     yield Text(f"{format_shape(advice.shape)}, {counted(advice.entries, 'entry')}", "bold")
@@ -51,6 +53,10 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         )
     if not advice.exhaustive:
         yield "At this rank, level orders were searched greedily: a better one may exist."
+
+
+def _spelled(encoding: Encoding) -> str:
+    return shlex.quote(encoding.name or re.sub(r"\B | \B", "", encoding.map))
 
 
 def _ratio(size: int, least: int) -> str:
