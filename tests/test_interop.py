@@ -75,9 +75,9 @@ def test_ordinary_operations_work_on_read_only_arrays(name):
     ]:
         assert np.array_equal(found.toarray(), expected)
     assert (matrix.max(), matrix.T.count_nonzero()) == (dense.max(), np.count_nonzero(dense))
-    assert np.allclose(sp.linalg.spsolve(matrix.tocsc(), dense[:, 0]), [1, 0, 0, 0])
-    assert sp.csgraph.connected_components(matrix)[0] == 2
-    assert sp.csgraph.dijkstra(matrix.tocsr(), indices=0)[2] == 3
+    assert np.allclose(scipy.sparse.linalg.spsolve(matrix.tocsc(), dense[:, 0]), [1, 0, 0, 0])
+    assert scipy.sparse.csgraph.connected_components(matrix)[0] == 2
+    assert scipy.sparse.csgraph.dijkstra(matrix.tocsr(), indices=0)[2] == 3
 
 
 def test_unsorted_and_repeated_indices_are_put_right():

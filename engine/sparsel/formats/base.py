@@ -69,5 +69,6 @@ def cannot_hold(format_name: str, what: str, alternatives: str) -> DataError:
 def wrong_layout(format_name: str, encoding: Encoding, known: str) -> DataError:
     return DataError(
         f"the {format_name} format cannot hold the encoding {encoding.name or encoding.map}",
-        hint=f"it holds {known}, so leave out -e or choose that; spl, raw and json hold any encoding",
+        hint=f"it holds {known}, so leave out -e or choose that; spl, "
+        "raw and json hold any encoding",
     )

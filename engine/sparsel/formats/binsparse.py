@@ -111,7 +111,8 @@ def _read_values(container: Container, name: str, dtype: ValueType) -> Array:
         return items.view(dtype.carrier)
     if items.dtype != dtype.carrier:
         raise DataError(
-            f"{name} is declared as {_NAMES_OF_TYPES[dtype]}, but holds {len(items):,} of {items.dtype}"
+            f"{name} is declared as {_NAMES_OF_TYPES[dtype]}, "
+            f"but holds {len(items):,} of {items.dtype}"
         )
     return items
 

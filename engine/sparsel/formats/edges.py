@@ -4,10 +4,12 @@ from functools import partial
 
 from sparsel.conversion import Source
 from sparsel.dtypes import F64, PATTERN
+from sparsel.entries import least_shape
+from sparsel.errors import DataError
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
 from sparsel.formats.header_lines import HeaderLines, comment_text
 from sparsel.formats.listing import Body, read_listing, sparse_source
-from sparsel.formats.text_writing import comment_lines, least_shape, write_lines
+from sparsel.formats.text_writing import comment_lines, write_lines
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output
@@ -18,6 +20,12 @@ from sparsel.units import format_shape
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     lines = HeaderLines(file)
     first = lines.get(0)
+    if first is None and options.shape is None:
+        raise DataError(
+            "the file has no edges, so its shape is unknown",
+            hint="if it is meant to be empty, pass --input-shape",
+            line=1,
+        )
     weighted = first is not None and len(first.fields) > 2
     comments = tuple(map(comment_text, lines.comments_before(0)))
     shape = options.shape if options.shape and len(options.shape) == 2 else None
@@ -40,7 +48,8 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         raise cannot_hold("edges", "complex values", "mtx, spl, json and npz")
     if (max(least_shape(entries, job) or (0,)),) * 2 != entries.shape:
         job.warn(
-            f"{output.name}: an edge list has no header, so the shape {format_shape(entries.shape)} cannot be read back from it"
+            f"{output.name}: an edge list has no header, "
+            f"so the shape {format_shape(entries.shape)} cannot be read back from it"
         )
     output.write(comment_lines(options.comments, "#"))
     write_lines(entries, 0, output, job)

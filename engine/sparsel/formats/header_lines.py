@@ -9,6 +9,8 @@ from sparsel.limits import MAX_HEADER_BYTES, MAX_HEADER_LINES, MAX_LINE_BYTES, M
 from sparsel.shapes import Shape
 from sparsel.units import format_bytes
 
+COLOUR_HINT = "the line holds a terminal's colour codes; save the output without them"
+
 _COMMENT = re.compile(r"[ \t]*(?:[#%]+|//|;(?=.*[A-Za-z]))")
 _INLINE_COMMENT = re.compile(r"[ \t,;](?:[#%]|//)")
 
@@ -40,10 +42,15 @@ class Line(NamedTuple):
         return re.split(r"[ \t]+", self._content)
 
     @property
+    def ends_in_empty_cell(self) -> bool:
+        return bool(self.separator) and self._content.endswith(self.separator)
+
+    @property
     def is_integers(self) -> bool:
         return all(re.fullmatch(r"\+?[0-9]+", field) for field in self.fields)
 
     def error(self, message: str, hint: str | None = None, field: str | None = None) -> DataError:
+        hint = COLOUR_HINT if "\x1b" in self.text else hint
         column = self.text.find(field) + 1 if field else None
         return DataError(message, hint=hint, line=self.number, column=column or 1, text=self.text)
 

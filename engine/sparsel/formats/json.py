@@ -2,34 +2,33 @@
 
 import array
 import json
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from sparsel import kernels
 from sparsel.arrays import level_storage
-from sparsel.batch import Batch, public_values
-from sparsel.buffers import Scratch
 from sparsel.conversion import Source
-from sparsel.dtypes import PATTERN, TYPES, Array, ValueType
+from sparsel.dtypes import F64, PATTERN, Array, ValueType
 from sparsel.errors import DataError, quote
 from sparsel.formats import manifest
 from sparsel.formats.base import Header, Reading, Scanned, Writing
 from sparsel.formats.lists import write_list, write_values
+from sparsel.formats.number_lists import part_type
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.limits import MAX_JSON_BYTES
 from sparsel.outputs import Output
 from sparsel.result import Result
 
-_BYTES_PER_CHARACTER = 12  # What Python's parser needs at its peak, for short numbers.
-_NOT_FINITE = {"inf", "-inf", "nan"}
+_BYTES_PER_CHARACTER = 24  # What Python's parser needs at its peak, for short numbers.
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     job.require(_BYTES_PER_CHARACTER * (file.size or 0), "reading JSON")
     text = bytearray()
-    while len(text) <= MAX_JSON_BYTES and (block := file.stream.read(2**24)):
+    while len(text) <= MAX_JSON_BYTES and (block := file.stream.read(job.tuning.text_bytes)):
         text += block
         job.require(_BYTES_PER_CHARACTER * len(text), "reading JSON")
     described = manifest.parse_object(text, MAX_JSON_BYTES)
@@ -45,7 +44,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         storage = level_storage(shape, encoding, indices, _values(values, dtype), job)
         if storage.layout.entries != len(values):
             raise DataError(
-                f"values has {len(values):,} items, but the levels call for {storage.layout.entries:,}"
+                f"values has {len(values):,} items, "
+                f"but the levels call for {storage.layout.entries:,}"
             )
         return Source.of_storage(storage, job)
 
@@ -63,39 +63,31 @@ def _integers(items: Any, code: str, name: str) -> "array.array[int]":
 
 def _values(items: list[Any], dtype: ValueType) -> "Array | None":
     if dtype is PATTERN:
-        if items.count(1) != len(items):
+        if not (_numbers(items, F64, 1) == 1).all():
             raise DataError("the values of a pattern must all be 1")
         return None
-    wide = TYPES[{"i": "i64", "f": "f64", "c": "c128"}.get(dtype.kind, "u64")]
-    if dtype.kind in "fc":
-        values = _floats(items, (len(items), 2) if dtype.kind == "c" else (len(items),)).view(
-            wide.carrier
-        )
-    else:
-        values = np.asarray(
-            _integers(items, "q" if dtype.kind == "i" else "Q", "values"), wide.carrier
-        )
+    if dtype.kind != "c":
+        return _numbers(items, dtype, 1).view(dtype.dtype)
+    if set(map(type, items)) - {list} or set(map(len, items)) - {2}:
+        raise DataError("complex values must be [re, im] pairs")
+    return _numbers(list(chain.from_iterable(items)), part_type(dtype), 2).view(dtype.dtype)
+
+
+def _numbers(items: list[Any], dtype: ValueType, per_value: int) -> Array:
+    """Parsed in C, straight to the type: by way of a double, some would be rounded twice."""
+    text = "\n".join(map(str, items)).encode(errors="replace")
+    numbers = np.empty(len(items), dtype.carrier)
     try:
-        batch, _ = kernels.cast(Batch(len(items), [], values, wide), dtype, None, Scratch())
+        if kernels.read_list(text, 0, kernels.ListFormat(dtype, 1), numbers) != len(text):
+            raise DataError("values must be a list of numbers")
     except kernels.KernelFault as fault:
+        at = min(text.count(b"\n", 0, fault.offset), len(items) - 1)
         raise DataError(
-            f"values[{fault.index}] is {quote(str(items[fault.index]))}, which does not fit {dtype}"
+            f"values[{at // per_value}] is {quote(str(items[at]))}, "
+            f"which is not a number that fits {dtype}",
+            hint='values that are not finite are "inf", "-inf" and "nan"',
         ) from None
-    return public_values(batch.values, dtype, batch.length)
-
-
-def _floats(items: list[Any], shape: tuple[int, ...]) -> Array:
-    try:
-        objects = np.array(items, dtype=object).reshape(-1 if items else 0, *shape[1:])
-        words = {item for item in set(objects.reshape(-1)) if not isinstance(item, int | float)}
-        if objects.shape != shape or not words <= _NOT_FINITE:
-            raise ValueError
-        return objects.astype(np.float64).reshape(-1)
-    except (ValueError, TypeError, OverflowError):
-        form = "[re, im] pairs" if len(shape) == 2 else "numbers"
-        raise DataError(
-            f'values must be a list of {form}, with "inf", "-inf" or "nan" for those that are not finite'
-        ) from None
+    return numbers
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from sparsel.errors import DataError, quote
-from sparsel.formats.header_lines import Line, long_line_error
+from sparsel.formats.header_lines import COLOUR_HINT, Line, long_line_error
 from sparsel.kernels import LineFormat
 from sparsel.limits import MAX_SIZE
 from sparsel.units import counted
@@ -97,13 +97,19 @@ def _wrong_count(fault: LineFault, line: Line, layout: LineFormat) -> tuple[str,
     found = fault.field
     if fault.status == "EXTRA_FIELD":
         found = max(found + 1, len(line.text.split(layout.separator or None)))
-    wanted = f"{rank} {'index' if rank == 1 else 'indices'} and {('no value', 'a value', 'two parts of a value')[values]}"
+    value = ("no value", "a value", "two parts of a value")[values]
+    wanted = f"{rank} {'index' if rank == 1 else 'indices'} and {value}"
     hint = _spelling_hint(line.text, line)
     if line.separator != layout.separator and len(line.fields) > 1:
         names = {"": "blanks", ",": "commas", ";": "semicolons"}
-        hint = f"the first entry is separated by {names[layout.separator]}, this one by {names[line.separator]}; use one separator per file"
-    elif layout.separator == "," and found == rank + values + 1:
+        hint = (
+            f"the first entry is separated by {names[layout.separator]}, "
+            f"this one by {names[line.separator]}; use one separator per file"
+        )
+    elif layout.separator == "," and found == rank + values + 1 and "." not in line.text:
         hint = "a decimal comma would split the value in two; write it with a point"
+    if hint is None and set(layout.sizes) == {MAX_SIZE}:
+        hint = "with no header, the first entry sets the number of fields; check both lines"
     return f"{counted(rank + values, 'field')} expected ({wanted}) but {found} found", hint
 
 
@@ -111,9 +117,14 @@ def _spelling_hint(token: str, line: Line) -> str | None:
     if re.fullmatch(r"[-+]?\d{1,3}(,\d{3}){2,}(\.\d*)?|[-+]?\d{1,3}(,\d{3})+\.\d*", token):
         return "remove the thousands separators"
     if re.fullmatch(r"[-+]?[\d.]*,\d+([eEdD][-+]?\d+)?", token):
-        return "that looks like a decimal comma, or a thousands separator; write numbers with a decimal point only"
+        return (
+            "that looks like a decimal comma, or a thousands separator; "
+            "write numbers with a decimal point only"
+        )
     if "\r" in line.text:
         return r"the line holds a bare carriage return; convert the line endings with tr '\r' '\n'"
+    if "\x1b" in line.text:
+        return COLOUR_HINT
     if "\0" in line.text:
         return "the line holds NUL bytes, so the file may be binary, damaged or truncated"
     if '"' in token:

@@ -12,7 +12,7 @@ from sparsel import remap, transforms
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.conversion import Source
-from sparsel.dtypes import PATTERN, ValueType
+from sparsel.dtypes import C128, F64, PATTERN, ValueType
 from sparsel.entries import EVERY, Entries, Feed, Recipe
 from sparsel.errors import DataError
 from sparsel.formats.base import MOST_PROBLEMS, Header, Reading
@@ -60,7 +60,7 @@ class Listing(NamedTuple):
 def read_listing(
     body: Body, header: Header, sizes: Shape | None, options: Reading, job: Job
 ) -> Listing:
-    """Parse every entry line. `sizes` bounds the indices; None means the header's rank, unbounded."""
+    """Parse every entry line. `sizes` bounds the indices, unless it is None."""
     start, file = body.lines.get(body.first), body.lines.file
     sizes = (MAX_SIZE,) * header.rank if sizes is None else sizes
     # A pattern has no values to parse, and values must be read before they can be dropped.
@@ -81,6 +81,7 @@ def read_listing(
         if start and len(sizes) + body.value_fields - body.parenthesised > 1
         else "",
         not job.tuning.fast_paths,
+        not job.tuning.vectors,
     )
     parser = Parser(
         layout, 1 if options.problems is None else MOST_PROBLEMS, job.store, new_shelf()
@@ -103,9 +104,11 @@ def read_listing(
     listing = Listing(chunks, largest, dtype, parser.shelf)
     if header.entries is not None and listing.length + skipped != header.entries:
         report(_miscount(body, header.entries, listing, skipped), file.name, options)
-    if rounded:
+    # A file that declares a narrow float type spells its values no more exactly than that needs.
+    if rounded and (dtype is not header.dtype or dtype in (F64, C128)):
         job.warn(
-            f"{file.name}: {counted(rounded, 'whole number')} rounded to fit {dtype}; --dtype i64 or u64 keeps integers exact"
+            f"{file.name}: {counted(rounded, 'whole number')} rounded to fit {dtype}; "
+            "--dtype i64 or u64 keeps integers exact"
         )
     return listing
 

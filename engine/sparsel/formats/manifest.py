@@ -31,11 +31,12 @@ def parse_object(text: bytes | bytearray, most_bytes: int = MAX_HEADER_BYTES) ->
     if len(text) > most_bytes:
         raise DataError(f"the description is longer than the limit of {format_bytes(most_bytes)}")
     try:
-        described = json.loads(text)
+        described = json.loads(text, parse_float=str)  # So that values can be read exactly.
     except json.JSONDecodeError as error:
+        at_end = error.pos >= len(error.doc) - 4 or error.msg.startswith("Unterminated")
         raise DataError(
             f"not valid JSON: {error.msg}",
-            hint="it may be truncated",
+            hint="it may be empty or truncated" if at_end else None,
             line=error.lineno,
             column=error.colno,
         ) from None
@@ -66,7 +67,8 @@ def read_description(
     version = described.get("version", VERSION)
     if type(version) is not int or version != VERSION:
         raise DataError(
-            f"{format_name} format version {str(version)[:20]} is not one that this sparsel reads, which is {VERSION}",
+            f"{format_name} format version {str(version)[:20]} is not one that this sparsel "
+            f"reads, which is {VERSION}",
             hint="upgrade sparsel to read a newer file",
         )
     shape, text = read_shape(described), member(described, "encoding", str)

@@ -66,9 +66,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             f"a {symmetry} file must hold a square matrix, but the shape is {format_shape(shape)}"
         )
     if field == "pattern" and (form == "array" or symmetry == "skew-symmetric"):
-        raise banner.error(
-            f"a pattern has no values, so it cannot be {'an array' if form == 'array' else symmetry}"
-        )
+        what = "an array" if form == "array" else symmetry
+        raise banner.error(f"a pattern has no values, so it cannot be {what}")
 
     types = {line: _graphblas_type(line) for line in comments if line is not banner}
     dtype = _FIELDS[field]
@@ -159,7 +158,8 @@ def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:
             format_coordinates(found.coordinates[::-1]),
         )
         raise DataError(
-            f"the matrix is not {symmetry}: {where} is {found.a} and {opposite} is {found.b}, counting from 0",
+            f"the matrix is not {symmetry}: {where} is {found.a} and {opposite} is {found.b}, "
+            "counting from 0",
             hint="leave out --symmetry to write it as general",
         )
     return transforms.lower_triangle(entries, with_diagonal=symmetry != "skew-symmetric")

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from sparsel import kernels
-from sparsel.dtypes import I64, TYPES, Array
+from sparsel.dtypes import I64, TYPES, Array, ValueType
 from sparsel.errors import DataError, quote
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.job import Job
@@ -13,6 +13,11 @@ from sparsel.kernels import KernelFault, ListFormat
 
 _BLOCK_BYTES = 2**22
 _QUOTED_BYTES = 200  # A line can be megabytes long, so an error quotes only a short one.
+
+
+def part_type(dtype: ValueType) -> ValueType:
+    """The type of the numbers that spell a value: two of them, if it is complex."""
+    return TYPES[f"f{4 * dtype.itemsize}"] if dtype.kind == "c" else dtype
 
 
 def index_format(layout: ListFormat, base: int, size: int, ascending: bool = False) -> ListFormat:

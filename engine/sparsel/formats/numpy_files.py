@@ -67,7 +67,8 @@ def read_npy_header(stream: IO[bytes], size: int, name: str) -> Described:
     described = Described(check_shape(shape), dtype, "F" if fortran_order else "C")
     if described.nbytes != size - stream.tell():
         raise DataError(
-            f"{name} declares {described.nbytes:,} bytes of items, but has {size - stream.tell():,}",
+            f"{name} declares {described.nbytes:,} bytes of items, "
+            f"but has {size - stream.tell():,}",
             hint="it may be truncated or corrupt",
         )
     return described

@@ -1,6 +1,7 @@
 """The .npz of pydata/sparse: COO, or GCXS, which is CSR over flattened groups of dimensions."""
 
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def scan_archive(archive: Archive, job: Job) -> Scanned:
     def load() -> Source:
         if name != "coo":
             return _gcxs_source(archive, shape, job)
-        columns = np.atleast_2d(archive.read("coords"))
+        columns: Any = np.atleast_2d(archive.read("coords"))
         return layouts.coo_source(shape, columns, archive.read("data"), job)
 
     return Scanned(Header("npz-pydata", len(shape), shape, prod(data.shape), data.value_type), load)
@@ -78,7 +79,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     if not storage.strict:  # Its loader takes that for granted.
         raise cannot_hold("npz-pydata", "duplicates", "npz, mtx and spl")
     indices, data = layouts.signed_indices(storage, 64), layouts.shaped_values(storage, name)
-    members = {
+    members: dict[str, Any] = {
         "format": "coo" if name == "coo" else "gcxs",
         "shape": np.array(layout.shape, np.int64),
         "data": data,

@@ -46,7 +46,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         size = os.path.getsize(paths[spec.name])
         if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.dtype.name:
             raise DataError(
-                f"{spec.name} must be {spec.length:,} items of {spec.dtype}, but its file has {size:,} bytes of {arrays[spec.name].get('dtype')}"
+                f"{spec.name} must be {spec.length:,} items of {spec.dtype}, "
+                f"but its file has {size:,} bytes of {arrays[spec.name].get('dtype')}"
             )
 
     def load() -> Source:
@@ -80,7 +81,8 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         ]
         if foreign:
             raise ResourceError(
-                f"the folder holds other files, such as {quote(min(foreign))}, so it will not be replaced",
+                f"the folder holds other files, such as {quote(min(foreign))}, "
+                "so it will not be replaced",
                 path=output.name,
                 hint="name a new or empty folder",
             )

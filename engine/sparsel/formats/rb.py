@@ -4,12 +4,12 @@ import re
 from functools import partial
 
 from sparsel.conversion import Source
-from sparsel.dtypes import C128, F64, I64, PATTERN, TYPES, ValueType
+from sparsel.dtypes import C128, F64, I64, PATTERN, ValueType
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError, quote
 from sparsel.formats.base import Header, Reading, Scanned
 from sparsel.formats.header_lines import HeaderLines, Line
-from sparsel.formats.number_lists import NumberLists, index_format
+from sparsel.formats.number_lists import NumberLists, index_format, part_type
 from sparsel.formats.triangles import mirrored
 from sparsel.inputs import Input
 from sparsel.interop import layouts
@@ -74,7 +74,7 @@ def _type_of(line: Line) -> tuple[ValueType, str]:
     code = line.text.split()[0]
     if not re.fullmatch("[rcip][urshz][ae]", code.lower()):
         raise line.error(f"expected a type code such as RUA, but found {quote(code)}", field=code)
-    field, symmetry, form = code.lower()
+    field, symmetry, form = tuple(code.lower())
     if form == "e":
         raise line.error(
             f"the type {code} is an elemental (unassembled) matrix, which cannot be read",
@@ -120,8 +120,8 @@ def _load(
     coordinates = lists.read("row indices", count, index_format(formats[1], 1, rows))
     values = None
     if dtype is not PATTERN:
-        part = TYPES[f"f{4 * dtype.itemsize}"] if dtype.kind == "c" else dtype
-        values = lists.read("values", lengths[2], formats[2]._replace(dtype=part)).view(dtype.dtype)
+        layout = formats[2]._replace(dtype=part_type(dtype))
+        values = lists.read("values", lengths[2], layout).view(dtype.dtype)
     if lists.unfinished_line % formats[-1].width:
         raise lists.error("the file ends in the middle of a field", "it may be truncated")
     source = layouts.compressed_source(header.shape, "csc", positions, coordinates, values, job)

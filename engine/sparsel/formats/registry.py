@@ -24,7 +24,9 @@ class Format(NamedTuple):
 
 _START = rb"(?i)(?:\xef\xbb\xbf)?\s*"
 _AFTER_COMMENTS = _START + rb"(?:(?:[#%;]|//)[^\n]*+\s*+)*?"
-_RB_HEADER = rb"(?i)[^\n]*\n[ \t]*\d[ \t\d]*\r?\n[rcip][urshz][ae][ \t]+\d"
+_TOOLBOX_WORD = rb"(?:sptensor|ktensor|tensor|matrix)(?:[ \t,;]+indices-[-\w]*)?[ \t,;]*\r?\n"
+_TNS_HEADER = _AFTER_COMMENTS + rb"(?:[#;] *extended FROSTT|" + _TOOLBOX_WORD + rb")"
+_RB_HEADER = rb"(?i)[^\n]*\n\s*+\d[ \t\d]*+\r?\n\s*+[rcip][urshz][ae][ \t]+\d"
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
 )
@@ -34,15 +36,8 @@ FORMATS = {
     for entry in (
         Format("mtx", "mtx", (".mtx", ".mm", ".ttx"), _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"),
         Format("mtx-array", "mtx"),
-        # Before tns, since its free title could pass for a Tensor Toolbox header.
         Format("rb", "rb", (".rb", ".hb", *_RB_CODES), _RB_HEADER, writes=False),
-        Format(
-            "tns",
-            "tns",
-            (".tns",),
-            _AFTER_COMMENTS
-            + rb"(?:[#;] *extended FROSTT|(?:sptensor|ktensor|tensor|matrix)\b[-\w ,;\t]*\r?\n\s*\d)",
-        ),
+        Format("tns", "tns", (".tns",), _TNS_HEADER),
         Format("tns-mlir", "tns"),
         Format("tns-parti", "tns"),
         Format("tns-comet", "tns"),

@@ -1,4 +1,4 @@
-"""The Deep Learning Matrix Collection's .smtx: the sizes, positions and columns of a CSR pattern."""
+"""The Deep Learning Matrix Collection's .smtx: a CSR pattern in three lines."""
 
 import re
 

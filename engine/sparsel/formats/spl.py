@@ -65,7 +65,8 @@ def scan_file(path: str, job: Job) -> Scanned:
             or found.data + spec.nbytes != found.start + found.info.file_size
         ):
             raise DataError(
-                f"{spec.name} does not hold {spec.length:,} items of {spec.dtype}, as the encoding says"
+                f"{spec.name} does not hold {spec.length:,} items of {spec.dtype}, "
+                "as the encoding says"
             )
 
     def load() -> Source:

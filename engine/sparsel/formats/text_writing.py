@@ -34,7 +34,7 @@ def comment_lines(comments: Iterable[str], marker: str) -> str:
     lines = []
     for comment in comments:
         for line in comment.splitlines() or [""]:
-            line = re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", " ", line)
+            line = re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udc7f\udd00-\udfff]", " ", line)
             width = _COMMENT_BYTES if line.isascii() else _COMMENT_BYTES // 4
             lines += [line[start : start + width] for start in range(0, len(line) or 1, width)]
     return "".join(f"{marker} {line}".rstrip() + "\n" for line in lines)

@@ -8,11 +8,11 @@ from sparsel import transforms
 from sparsel.buffers import Scratch
 from sparsel.conversion import Source
 from sparsel.dtypes import C128, F64, PATTERN, TYPES
-from sparsel.entries import count_entries, python_value
+from sparsel.entries import count_entries, least_shape, python_value
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
 from sparsel.formats.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.listing import Body, Listing, read_dense, read_listing, sparse_source
-from sparsel.formats.text_writing import comment_lines, least_shape, spaced, write_lines
+from sparsel.formats.text_writing import comment_lines, spaced, write_lines
 from sparsel.formats.tns_headers import MLIR_MARKER, is_marker, read_dialect, unknown_rank
 from sparsel.inputs import Input
 from sparsel.job import Job
@@ -73,7 +73,14 @@ def _load(body: Body, header: Header, options: Reading, job: Job) -> Source:
     listing = read_listing(body, header, header.shape, options, job)
     if header.shape is None and options.format is None and _starts_like_comet(listing):
         job.warn(
-            f"{body.lines.file.name}: the first entry looks like a header of sizes and a count; if it is, pass --from tns-comet"
+            f"{body.lines.file.name}: the first entry looks like a header of sizes and a "
+            "count; if it is, pass --from tns-comet"
+        )
+    first = body.lines.get(body.first)
+    if header.shape is None and first and first.ends_in_empty_cell and first.is_integers:
+        job.warn(
+            f"{body.lines.file.name}: the last column is empty, so the one before it is read as "
+            "the values; if it holds indices, pass --input-shape"
         )
     shape = listing.least_shape if header.shape is None else header.shape
     return sparse_source(listing, shape, body, header, options, job)
@@ -106,8 +113,9 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         output.write(f"{len(shape)}\n{spaced(shape)}\n")
     else:
         rank, sizes, count = len(shape), spaced(shape), count_entries(entries, job)
+        comments = comment_lines((MLIR_MARKER, *options.comments), "#")
         headers = {
-            "tns-mlir": f"# {MLIR_MARKER}\n{comment_lines(options.comments, '#')}{rank} {count}\n{sizes}\n",
+            "tns-mlir": f"{comments}{rank} {count}\n{sizes}\n",
             "tns-comet": f"{sizes} {count}\n",
             "sptensor": f"sptensor\n{rank}\n{sizes}\n{count}\n",
         }

@@ -88,7 +88,8 @@ def _recognise(lines: HeaderLines, named: str | None) -> str:
         and not named
     ):
         raise first.error(
-            "ambiguous: these two lines may be the header of an empty matrix, or the entries of a vector",
+            "ambiguous: these two lines may be the header of an empty matrix, "
+            "or the entries of a vector",
             "pass --from tns-mlir for the header, or --from tns for the vector",
         )
     return "tns"
