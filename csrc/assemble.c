@@ -7,6 +7,7 @@ typedef struct {
     const spl_keys *keys;
     const uint64_t *records, *previous, *run_begin, *run_end;
     size_t count;
+    bool consecutive; /* Each record has a node of its own, right after the one before. */
     uint64_t nodes[SPL_BLOCK];
 } block;
 
@@ -99,12 +100,25 @@ SPECIALISED void carry_ends(spl_indices items, uint64_t count, uint64_t end)
     }
 }
 
+/* Whether the block fills a stretch of the window, so that no record needs a test or an address. */
+static bool fills_stretch(const block *entries, spl_window window)
+{
+    return entries->consecutive && entries->nodes[0] >= window.first &&
+           entries->nodes[0] - window.first + entries->count <= window.count;
+}
+
 SPECIALISED void store_fields(const block *entries, spl_field field, uint64_t bias,
                               spl_window window, spl_indices items)
 {
     const size_t stride = entries->keys->stride, count = entries->count;
-    const uint64_t *record = entries->records;
+    const uint64_t *record = entries->records, start = entries->nodes[0] - window.first;
 
+    if (fills_stretch(entries, window)) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < count; at++, record += stride)
+            index_store(items, start + at, field_of(field, record) - bias);
+        return;
+    }
     for (size_t at = 0; at < count; at++, record += stride)
         if (LIKELY(entries->nodes[at] - window.first < window.count))
             index_store(items, entries->nodes[at] - window.first, field_of(field, record) - bias);
@@ -190,6 +204,14 @@ SPECIALISED void store_values_of(const block *entries, spl_window window, size_t
     const size_t stride = pattern ? 0 : entries->keys->stride, count = entries->count;
     const uint64_t *value = pattern ? one : entries->records + entries->keys->words;
 
+    if (fills_stretch(entries, window)) {
+        char *const start = (char *)window.items.data + (entries->nodes[0] - window.first) * size;
+#pragma GCC unroll 4
+        for (size_t at = 0; at < count; at++, value += stride)
+            copy_item(start + at * size, value, size);
+        return;
+    }
+
     for (size_t at = 0; at < count; at++, value += stride)
         if (LIKELY(entries->nodes[at] - window.first < window.count))
             copy_item((char *)window.items.data + (entries->nodes[at] - window.first) * size, value,
@@ -217,6 +239,7 @@ static spl_status descend(block *entries, const spl_level_plan *levels, level_st
             fault->part = depth;
             return status;
         }
+        entries->consecutive = level->span == 0 && level->fanout == 0;
         if (level->coordinates.count > 0)
             store_coordinates(entries, field, level);
     }

@@ -14,6 +14,16 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* Vector code is compiled for AVX2 and chosen at run time, so one build runs on any x86-64. */
+#ifdef __x86_64__
+#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
+
+static inline bool has_avx2(void)
+{
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+#endif
+
 __extension__ typedef unsigned __int128 uint128;
 __extension__ typedef __int128 int128;
 

@@ -17,7 +17,7 @@ static inline uint64_t scale_to_odd(power_bits power, uint64_t factor)
 
 /* For significand * 2^exponent. At a power of two the float below is half as far as the one above.
  */
-static inline decimal shortest(uint64_t significand, int exponent, bool at_power_of_two)
+SPECIALISED decimal shortest(uint64_t significand, int exponent, bool at_power_of_two)
 {
     /* This unit is the largest of which the rounding interval surely holds a multiple, so it holds
      * at most one multiple of ten units. Everything below is in quarters of the unit. */
@@ -67,36 +67,57 @@ static char *print_exponent(char *text, int exponent)
     return print_below_1e8(text + (size < 10), size);
 }
 
-static inline char *lay_out(char *text, decimal value, bool with_point)
-{
-    char digits[64];
+/* A decimal as 17 characters, held in registers: 0.first rest * 10^point. */
+typedef struct {
+    char first;
+    uint128 rest;
+    int count; /* Without the zeros at the end. */
+    int point;
+} spelled;
 
-    memset(digits, '0', sizeof digits);
-    int count = (int)(print_unsigned(digits, value.digits) - digits);
-    const int point = count + value.exponent;
-    while (count > 1 && digits[count - 1] == '0')
-        count--;
+SPECIALISED spelled spell(decimal value)
+{
+    const uint64_t eight = 100000000;
+    const size_t estimate = bit_length(value.digits) * 1233 >> 12;
+    const size_t length = estimate + (value.digits >= small_power_of_ten(estimate));
+    const uint64_t all = value.digits * small_power_of_ten(17 - length), upper = all / eight;
+    const uint64_t middle = eight_digits(upper % eight), last = eight_digits(all % eight);
+    const unsigned kept = (last ? 8 : 0) + (bit_length(last ? last : middle) + 7) / 8;
+    const uint128 rest = (uint128)(last | 0x3030303030303030) << 64 | middle | 0x3030303030303030;
+
+    return (spelled){(char)('0' + upper / eight), rest, 1 + (int)kept,
+                     (int)length + value.exponent};
+}
+
+SPECIALISED char *lay_out(char *text, spelled value, bool with_point)
+{
+    const int point = value.point, count = value.count;
 
     if (point > 16 || point < -3) {
-        text[0] = digits[0];
+        text[0] = value.first;
         text[1] = '.';
-        memcpy(text + 2, digits + 1, 16);
+        memcpy(text + 2, &value.rest, 16);
         return print_exponent(text + count + (count > 1), point - 1);
     }
-    if (point <= 0) {
+    if (point <= 1 &&
+        count > point) { /* One path for 0.5 and 1.5, since data mixes them at random. */
+        const int rest_at = 3 - point;
         memcpy(text, "0.000", 5);
-        memcpy(text + 2 - point, digits, 24);
-        return text + 2 - point + count;
+        text[(2 - point) * (point < 1)] = value.first;
+        memcpy(text + rest_at, &value.rest, 16);
+        return text + rest_at + count - 1;
     }
-    memcpy(text, digits, 16);
+    text[0] = value.first;
+    memcpy(text + 1, &value.rest, 16);
     if (count <= point && !with_point)
         return text + point;
+    const uint128 decimals = value.rest >> 8 * (point - 1);
     text[point] = '.';
-    memcpy(text + point + 1, digits + point, 16);
+    memcpy(text + point + 1, &decimals, 16);
     return text + 1 + (count > point ? count : point + 1);
 }
 
-char *spl_print_float(char *text, spl_type type, const void *value, bool with_point)
+SPECIALISED char *print_float(char *text, spl_type type, const void *value, bool with_point)
 {
     const float_format format = format_of(type);
     const uint64_t bits = load_bytes(value, value_size(type));
@@ -127,5 +148,11 @@ char *spl_print_float(char *text, spl_type type, const void *value, bool with_po
     const int exponent = (biased ? biased : 1) - top / 2 - format.fraction_bits;
     const decimal digits =
         shortest(biased ? fraction | hidden : fraction, exponent, fraction == 0 && biased > 1);
-    return lay_out(text, digits, with_point);
+    return lay_out(text, spell(digits), with_point);
+}
+
+char *spl_print_float(char *text, spl_type type, const void *value, bool with_point)
+{
+    return type == SPL_F64 ? print_float(text, SPL_F64, value, with_point)
+                           : print_float(text, type, value, with_point);
 }

@@ -47,3 +47,16 @@ SPECIALISED char *print_unsigned(char *text, uint64_t value)
     }
     return print_digits(text, eight_digits(value % eight), 8);
 }
+
+/* Prints a value of any type but complex. */
+SPECIALISED char *print_real(char *text, spl_type type, const char *value)
+{
+    if (!is_integer(type))
+        return spl_print_float(text, type, value, false);
+
+    const size_t size = value_size(type);
+    const uint64_t bits = load_bytes(value, size);
+    const bool negative = is_signed_integer(type) && bits >> (8 * size - 1);
+    *text = '-';
+    return print_unsigned(text + negative, negative ? -sign_extend(bits, size) : bits);
+}

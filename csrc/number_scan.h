@@ -77,6 +77,21 @@ SPECIALISED bool scale_by_power(uint64_t digits, int exponent, uint64_t *bits)
     return true;
 }
 
+SPECIALISED bool make_double(uint64_t digits, int exponent, bool negative, double *value)
+{
+    static const double divisors[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    uint64_t bits = 0;
+
+    /* Both operands are exact, so one division rounds correctly. */
+    if ((unsigned)-exponent < 10 && digits < (uint64_t)1 << 53)
+        bits = bits_of((double)(int64_t)digits / divisors[-exponent]);
+    else if (exponent < LOWEST_POWER || exponent > HIGHEST_POWER ||
+             (digits && !scale_by_power(digits, exponent, &bits)))
+        return false;
+    *value = double_from(bits | (uint64_t)negative << 63);
+    return true;
+}
+
 SPECIALISED const char *scan_exponent(const char *text, int *exponent)
 {
     const bool negative = *text == '-';
@@ -92,10 +107,9 @@ SPECIALISED const char *scan_exponent(const char *text, int *exponent)
  * that has no exponent, since the caller must know whether that one is rounded. */
 SPECIALISED const char *scan_double(const char *text, uint64_t exact_up_to, double *value)
 {
-    static const double divisors[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
     const bool negative = *text == '-';
     const char *const first = text + (negative | (*text == '+'));
-    uint64_t digits, bits;
+    uint64_t digits;
     int exponent = 0;
 
     text = scan_unsigned(first, &digits);
@@ -120,21 +134,45 @@ SPECIALISED const char *scan_double(const char *text, uint64_t exact_up_to, doub
     }
     if ((*text | 0x21) == 'e') { /* E, e, or Fortran's D, d. */
         text = scan_exponent(text + 1, &exponent);
-        if (!text || exponent < LOWEST_POWER || exponent > HIGHEST_POWER)
+        if (!text)
             return NULL;
     } else if (UNLIKELY(whole_part >= exact_up_to)) {
         return NULL;
     }
 
-    /* Both operands are exact, so one division rounds correctly. */
-    if ((unsigned)-exponent < 10 && digits < (uint64_t)1 << 53)
-        bits = bits_of((double)(int64_t)digits / divisors[-exponent]);
-    else if (digits == 0)
-        bits = 0;
-    else if (!scale_by_power(digits, exponent, &bits))
-        return NULL;
-    *value = double_from(bits | (uint64_t)negative << 63);
-    return text;
+    return make_double(digits, exponent, negative, value) ? text : NULL;
+}
+
+/* Rounding twice is safe unless the first rounding landed on a tie of the second. */
+SPECIALISED bool store_rounded_again(spl_type type, void *to, double value)
+{
+    uint64_t down = 0, up = 0;
+
+    if (type == SPL_F64) {
+        memcpy(to, &value, 8);
+        return true;
+    }
+    if (spl_store_float(type, &up, value, 1) != SPL_OK)
+        return false;
+    if (bits_of(value) << 36 == 0 && (spl_store_float(type, &down, value, -1), down != up))
+        return false;
+    store_bytes(to, up, value_size(type));
+    return true;
+}
+
+SPECIALISED bool store_signed(spl_type type, void *to, uint64_t magnitude, bool negative)
+{
+    if (type == SPL_I64 ? magnitude > INT64_MAX
+                        : !fits_integer(type, negative ? -(int128)magnitude : (int128)magnitude))
+        return false;
+    store_bytes(to, negative ? -magnitude : magnitude, value_size(type));
+    return true;
+}
+
+/* Whole numbers below this are exact in a float type. */
+SPECIALISED uint64_t exact_limit(spl_type type)
+{
+    return (uint64_t)2 << format_of(type).fraction_bits;
 }
 
 /* Reads a value of any type but complex. */
@@ -144,26 +182,10 @@ SPECIALISED const char *scan_number(const char *text, spl_type type, void *to)
         const bool negative = *text == '-';
         uint64_t magnitude;
         text = scan_unsigned(text + negative, &magnitude);
-        if (type == SPL_I64
-                ? magnitude > INT64_MAX
-                : !fits_integer(type, negative ? -(int128)magnitude : (int128)magnitude))
-            return NULL;
-        store_bytes(to, negative ? -magnitude : magnitude, value_size(type));
-        return text;
+        return text && store_signed(type, to, magnitude, negative) ? text : NULL;
     }
 
     double value = 0;
-    text = scan_double(text, (uint64_t)2 << format_of(type).fraction_bits, &value);
-    if (type == SPL_F64) {
-        memcpy(to, &value, 8);
-        return text;
-    }
-    /* Rounding twice is safe unless the first rounding landed on a tie of the second. */
-    uint64_t down = 0, up = 0;
-    if (spl_store_float(type, &up, value, 1) != SPL_OK)
-        return NULL;
-    if (bits_of(value) << 36 == 0 && (spl_store_float(type, &down, value, -1), down != up))
-        return NULL;
-    store_bytes(to, up, value_size(type));
-    return text;
+    text = scan_double(text, exact_limit(type), &value);
+    return text && store_rounded_again(type, to, value) ? text : NULL;
 }

@@ -1,20 +1,9 @@
-/* Lines of entries: a fast path for clean lines, and a general one that takes or blames the rest.
+/* Lines of entries. Fast paths read the clean ones; the general one here takes or blames the rest.
  */
-#include "number_scan.h"
+#include "parse.h"
 
-static inline bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-static inline const char *skip_blanks(const char *text)
-{
-    while (is_blank(*text))
-        text++;
-    return text;
-}
-
-/* ---- The general path ---- */
+/* After a line that has no shape, how far to go by words before trying shapes again. */
+enum { DETOUR_BYTES = 2048 };
 
 typedef struct {
     const char *begin, *end;
@@ -136,110 +125,19 @@ static spl_status read_fields(token rest, const spl_line_format *format, spl_par
     return SPL_OK;
 }
 
-/* ---- The fast path ---- */
-
-/* Steps over what parts two fields, or gives up. One space is by far the commonest. */
-SPECIALISED const char *skip_gap(const char *text, char separator)
-{
-    if (separator ? *text != separator : UNLIKELY(*text != ' ') && *text != '\t')
-        return NULL;
-    text++;
-    while (UNLIKELY((unsigned char)*text <= ' ') && is_blank(*text))
-        text++;
-    return text;
-}
-
-SPECIALISED const char *skip_line_end(const char *text)
-{
-    if (LIKELY(*text == '\n'))
-        return text + 1;
-    text = skip_blanks(text);
-    text += *text == '\r';
-    return *text == '\n' ? text + 1 : NULL;
-}
-
-SPECIALISED const char *scan_value(const char *text, spl_type type, bool whole, char *to)
-{
-    const char *const end = scan_number(text, type, to);
-
-    if (!is_integer(type) && UNLIKELY(whole)) {
-        uint64_t ignored;
-        return end == scan_unsigned(text + (*text == '-'), &ignored) ? end : NULL;
-    }
-    return end;
-}
-
-/* Reads clean lines, and returns the start of the first other one. */
-SPECIALISED const char *scan_lines(const char *line, const char *end, const spl_line_format *format,
-                                   spl_parsed *parsed, size_t rank, size_t value_fields,
-                                   spl_type type, char separator)
-{
-    const size_t capacity = parsed->capacity, size = value_size(type);
-    const uint64_t base = format->base, *const restrict sizes = format->sizes;
-    const bool whole = format->whole;
-    uint64_t *const restrict coordinates = parsed->coordinates;
-    char *const restrict values = parsed->values;
-    size_t entry = parsed->entries;
-
-    for (; line < end && entry < capacity; entry++) {
-        const char *text = UNLIKELY((unsigned char)*line <= ' ') ? skip_blanks(line) : line;
-
-#pragma GCC unroll 5
-        for (size_t dimension = 0; dimension < rank; dimension++) {
-            uint64_t index;
-            if (dimension > 0 && UNLIKELY(!(text = skip_gap(text, separator))))
-                goto done;
-            text = scan_unsigned(text, &index);
-            if (UNLIKELY(!text || index - base >= sizes[dimension]))
-                goto done;
-            coordinates[dimension * capacity + entry] = index - base;
-        }
-        for (size_t part = 0; part < value_fields; part++) {
-            if (rank + part > 0 && UNLIKELY(!(text = skip_gap(text, separator))))
-                goto done;
-            text =
-                scan_value(text, part_type(type), whole, values + entry * size + part * size / 2);
-            if (UNLIKELY(!text))
-                goto done;
-        }
-        text = skip_line_end(text);
-        if (UNLIKELY(!text || text - line > SPL_MAX_LINE))
-            break;
-        line = text;
-    }
-done:
-    while (parsed->entries < entry)
-        parsed->line_of[parsed->entries++] = parsed->lines++;
-    return line;
-}
-
-SPECIALISED const char *scan_by_rank(const char *line, const char *end,
-                                     const spl_line_format *format, spl_parsed *parsed,
-                                     size_t value_fields, spl_type type)
-{
-    if (format->rank == 2)
-        return scan_lines(line, end, format, parsed, 2, value_fields, type, 0);
-    if (format->rank == 3)
-        return scan_lines(line, end, format, parsed, 3, value_fields, type, 0);
-    return scan_lines(line, end, format, parsed, format->rank, value_fields, type, 0);
-}
-
 static const char *scan_clean_lines(const char *line, const char *end,
-                                    const spl_line_format *format, spl_parsed *parsed)
+                                    const spl_line_format *format, spl_parsed *parsed,
+                                    shape_table *shapes)
 {
-    const spl_type type = format->type;
+    const char *detour_end;
 
-    if (!format->separator) {
-        switch (type) {
-        case SPL_F64: return scan_by_rank(line, end, format, parsed, 1, SPL_F64);
-        case SPL_I64: return scan_by_rank(line, end, format, parsed, 1, SPL_I64);
-        case SPL_C128: return scan_by_rank(line, end, format, parsed, 2, SPL_C128);
-        case SPL_PATTERN: return scan_by_rank(line, end, format, parsed, 0, SPL_PATTERN);
-        default: break;
-        }
-    }
-    return scan_lines(line, end, format, parsed, format->rank, format->value_fields, type,
-                      format->separator);
+    do {
+        if (!format->no_vectors)
+            line = spl_scan_shapes(line, end, format, parsed, shapes);
+        detour_end = line + smaller(DETOUR_BYTES, (size_t)(end - line));
+        line = spl_scan_words(line, detour_end, format, parsed);
+    } while (line >= detour_end && line < end);
+    return line;
 }
 
 spl_status spl_parse_entries(const char *text, size_t length, const spl_line_format *format,
@@ -249,9 +147,13 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
     const bool fast = !format->general_only && !format->parenthesised &&
                       format->value_fields == parts && format->rank + parts > 0;
     const char *const end = text + length;
+    shape_table shapes;
+
+    shapes.count = 0;
+    shapes.long_lines = shapes.long_values = false;
 
     for (const char *line = text; line < end; parsed->lines++) {
-        if (fast && (line = scan_clean_lines(line, end, format, parsed)) == end)
+        if (fast && (line = scan_clean_lines(line, end, format, parsed, &shapes)) == end)
             break;
 
         const char *const newline = memchr(line, '\n', (size_t)(end - line));

@@ -1,98 +1,131 @@
-/* Entries as lines of text, and arrays as lists. */
-#include <stdio.h>
-
+/* Entries as lines of text. */
 #include "number_print.h"
 
-SPECIALISED char *print_real(char *text, spl_type type, const char *value)
-{
-    if (!is_integer(type))
-        return spl_print_float(text, type, value, false);
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
-    const size_t size = value_size(type);
-    const uint64_t bits = load_bytes(value, size);
-    const bool negative = is_signed_integer(type) && bits >> (8 * size - 1);
-    *text = '-';
-    return print_unsigned(text + negative, negative ? -sign_extend(bits, size) : bits);
+enum { LINES = 64 };
+
+/* A column of short indices, each as its characters in a word and the length of those. */
+typedef struct {
+    uint64_t characters[LINES];
+    uint64_t lengths[LINES];
+} spelled_column;
+
+#ifdef __x86_64__
+/* The steps of eight_digits, on four numbers at once. */
+WITH_AVX2 static inline __m256i four_times_eight_digits(__m256i values)
+{
+    const __m256i upper =
+        _mm256_srli_epi64(_mm256_mul_epu32(values, _mm256_set1_epi64x(0xD1B71759)), 45);
+    const __m256i lower =
+        _mm256_sub_epi64(values, _mm256_mul_epu32(upper, _mm256_set1_epi64x(10000)));
+    const __m256i fours = _mm256_or_si256(upper, _mm256_slli_epi64(lower, 32));
+    const __m256i hundreds =
+        _mm256_srli_epi16(_mm256_mulhi_epu16(fours, _mm256_set1_epi16(5243)), 3);
+    const __m256i rest =
+        _mm256_sub_epi16(fours, _mm256_mullo_epi16(hundreds, _mm256_set1_epi16(100)));
+    const __m256i twos = _mm256_or_si256(hundreds, _mm256_slli_epi32(rest, 16));
+    const __m256i tens = _mm256_mulhi_epu16(twos, _mm256_set1_epi16(6554));
+    const __m256i ones = _mm256_sub_epi16(twos, _mm256_mullo_epi16(tens, _mm256_set1_epi16(10)));
+    return _mm256_or_si256(tens, _mm256_slli_epi16(ones, 8));
+}
+
+/* Spells LINES indices, unless one of them has more than eight digits. */
+WITH_AVX2 static bool spell_column(const uint64_t *coordinates, uint64_t base, spelled_column *out)
+{
+    const __m256i zero = _mm256_setzero_si256(), ones = _mm256_set1_epi8(1);
+    __m256i too_large = zero;
+
+    for (size_t at = 0; at < LINES; at += 4) {
+        const __m256i values =
+            _mm256_add_epi64(_mm256_loadu_si256((const void *)(coordinates + at)),
+                             _mm256_set1_epi64x((long long)base));
+        const __m256i digits = four_times_eight_digits(values);
+        /* Subtracting 1 sets all bits of the leading zeros' bytes. The last digit always stays. */
+        const __m256i marked = _mm256_or_si256(digits, _mm256_set1_epi64x((long long)1 << 56));
+        const __m256i borrowed = _mm256_add_epi64(marked, _mm256_set1_epi64x(-1));
+        const __m256i zeros =
+            _mm256_sad_epu8(_mm256_and_si256(_mm256_cmpgt_epi8(zero, borrowed), ones), zero);
+        const __m256i characters = _mm256_or_si256(digits, _mm256_set1_epi8('0'));
+
+        _mm256_storeu_si256((void *)(out->characters + at),
+                            _mm256_srlv_epi64(characters, _mm256_slli_epi64(zeros, 3)));
+        _mm256_storeu_si256((void *)(out->lengths + at),
+                            _mm256_sub_epi64(_mm256_set1_epi64x(8), zeros));
+        too_large = _mm256_or_si256(
+            too_large,
+            _mm256_or_si256(values, _mm256_sub_epi64(_mm256_set1_epi64x(99999999), values)));
+    }
+    return _mm256_movemask_pd(_mm256_castsi256_pd(too_large)) == 0;
+}
+#endif
+
+/* Spells the indices of LINES entries from `first` with vector code, where that applies. */
+static bool spell_columns(const spl_batch *batch, size_t first, uint64_t base, spelled_column *out)
+{
+#ifdef __x86_64__
+    if (!has_avx2() || batch->count - first < LINES)
+        return false;
+    for (size_t dimension = 0; dimension < batch->rank; dimension++) {
+        const spl_indices column = batch->columns[dimension];
+        uint64_t widened[LINES];
+        const uint64_t *coordinates = widened;
+
+        if (column.bytes == 8)
+            coordinates = (const uint64_t *)column.data + first;
+        else
+            for (size_t at = 0; at < LINES; at++)
+                widened[at] = index_load(column, first + at);
+        if (!spell_column(coordinates, base, &out[dimension]))
+            return false;
+    }
+    return true;
+#else
+    (void)batch, (void)first, (void)base, (void)out;
+    return false;
+#endif
+}
+
+SPECIALISED char *print_lines(const spl_batch *batch, spl_type value_type, uint64_t base, char *end)
+{
+    const spl_type type = part_type(value_type);
+    const size_t rank = batch->rank, count = batch->count, size = value_size(type);
+    const size_t parts = type == SPL_PATTERN ? 0 : is_complex(value_type) ? 2 : 1;
+    const char *value = batch->values;
+    spelled_column spelled[SPL_MAX_RANK];
+
+    for (size_t first = 0; first < count; first += LINES) {
+        const bool is_spelled = spell_columns(batch, first, base, spelled);
+
+        for (size_t at = 0; at < smaller(LINES, count - first); at++) {
+            for (size_t dimension = 0; dimension < rank; dimension++) {
+                if (LIKELY(is_spelled)) {
+                    memcpy(end, &spelled[dimension].characters[at], 8);
+                    end += spelled[dimension].lengths[at];
+                } else {
+                    end = print_unsigned(end,
+                                         index_load(batch->columns[dimension], first + at) + base);
+                }
+                *end++ = ' ';
+            }
+            for (size_t part = 0; part < parts; part++, value += size) {
+                end = print_real(end, type, value);
+                *end++ = ' ';
+            }
+            end -= rank + parts > 0;
+            *end++ = '\n';
+        }
+    }
+    return end;
 }
 
 size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text)
 {
-    const spl_type type = part_type(batch->type);
-    const size_t rank = batch->rank, count = batch->count, size = value_size(type);
-    const size_t parts = type == SPL_PATTERN ? 0 : is_complex(batch->type) ? 2 : 1;
-    const spl_indices *const columns = batch->columns;
-    const char *value = batch->values;
-    char *end = text;
-
-    for (size_t entry = 0; entry < count; entry++) {
-        for (size_t dimension = 0; dimension < rank; dimension++) {
-            end = print_unsigned(end, index_load(columns[dimension], entry) + base);
-            *end++ = ' ';
-        }
-        for (size_t part = 0; part < parts; part++, value += size) {
-            end = print_real(end, type, value);
-            *end++ = ' ';
-        }
-        end -= rank + parts > 0;
-        *end++ = '\n';
+    switch (batch->type) {
+    case SPL_F64: return (size_t)(print_lines(batch, SPL_F64, base, text) - text);
+    case SPL_I64: return (size_t)(print_lines(batch, SPL_I64, base, text) - text);
+    default: return (size_t)(print_lines(batch, batch->type, base, text) - text);
     }
-    return (size_t)(end - text);
-}
-
-static char *append(char *text, const char *word)
-{
-    while (*word)
-        *text++ = *word++;
-    return text;
-}
-
-static char *print_six_digits(char *text, double value)
-{
-    char local[32];
-    bool in_point = false;
-
-    snprintf(local, sizeof local, "%g", value);
-    /* Whatever the locale wrote for the point, in however many bytes, becomes one '.'. */
-    for (const char *c = local; *c; c++) {
-        const bool plain = strchr("0123456789+-einfa", *c) != NULL;
-        if (plain || !in_point)
-            *text++ = plain ? *c : '.';
-        in_point = !plain;
-    }
-    return text;
-}
-
-static char *print_styled(char *text, spl_type type, const char *value, spl_style style)
-{
-    if (is_integer(type) || style == SPL_STYLE_SPACED)
-        return print_real(text, type, value);
-    if (style == SPL_STYLE_MLIR)
-        return print_six_digits(text, spl_load_float(type, value));
-
-    const char *const quote = isfinite(spl_load_float(type, value)) ? "" : "\"";
-    /* Without its point, a JSON reader would take -0.0 for the integer 0. */
-    return append(spl_print_float(append(text, quote), type, value, true), quote);
-}
-
-size_t spl_print_list(const void *values, spl_type type, size_t count, spl_style style, char *text)
-{
-    static const struct {
-        const char *open, *separator, *close;
-    } marks[] = {{"", " ", ""}, {"[", ", ", "]"}, {"( ", ", ", " )"}};
-    const size_t size = value_size(type);
-    const char *value = values;
-    char *end = text;
-
-    for (size_t at = 0; at < count; at++, value += size) {
-        if (is_complex(type)) {
-            end = print_styled(append(end, marks[style].open), part_type(type), value, style);
-            end = append(end, marks[style].separator);
-            end = append(print_styled(end, part_type(type), value + size / 2, style),
-                         marks[style].close);
-        } else {
-            end = print_styled(end, type, value, style);
-        }
-        end = append(end, marks[style].separator);
-    }
-    return (size_t)(end - text);
 }

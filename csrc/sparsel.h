@@ -7,7 +7,7 @@ enum {
     SPL_MAX_RANK = 32,
     SPL_MAX_LEVELS = 64,
     SPL_MAX_LINE = 1048576, /* Bytes in one line of entry text. */
-    SPL_TEXT_PADDING = 64,  /* Bytes that must be readable after text, or writable after output. */
+    SPL_TEXT_PADDING = 80,  /* Bytes that must be readable after text, or writable after output. */
     SPL_VALUE_CHARS = 64,   /* Room for one printed value of any type, with its punctuation. */
     SPL_BLOCK = 256         /* Entries in one remap register. */
 };
@@ -100,7 +100,8 @@ typedef struct {
     bool whole;         /* The file promises whole numbers. */
     bool parenthesised; /* The two parts are written "(re,im)". */
     char separator;     /* ',' or ';', or 0 for blanks. */
-    bool general_only;  /* Skip the fast path, so that tests can compare the two. */
+    bool general_only;  /* Skip the fast paths, so that tests can compare them with it. */
+    bool no_vectors;    /* Skip only the one that needs AVX2. */
 } spl_line_format;
 
 typedef struct {
@@ -139,7 +140,7 @@ typedef struct {
 spl_status spl_read_list(const char *text, size_t length, const spl_list_format *format,
                          void *items, size_t count, size_t *position, spl_fault *fault);
 
-/* ---- print.c ---- */
+/* ---- print.c, print_list.c ---- */
 
 typedef enum {
     SPL_STYLE_SPACED, /* "1.5 " */

@@ -123,6 +123,7 @@ class LineFormat(NamedTuple):
     parenthesised: bool = False
     separator: str = ""
     general_only: bool = False
+    no_vectors: bool = False
 
 
 class Parsed(NamedTuple):
@@ -161,6 +162,7 @@ def parse_entries(
             layout.parenthesised,
             separator,
             layout.general_only,
+            layout.no_vectors,
         ),
     )
     buffers = (_words(columns), ffi.from_buffer(values), ffi.from_buffer("uint32_t[]", line_of))

@@ -27,6 +27,7 @@ class Tuning(NamedTuple):
     chunk_entries: int = 2**16
     bucket_entries: int = 2**16
     fast_paths: bool = True
+    vectors: bool = True
 
 
 class Settings(NamedTuple):

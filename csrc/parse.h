@@ -1,0 +1,77 @@
+/* What the three line parsers share. Each fast one reads the lines that start before `end` for as
+ * long as they suit it, and returns the start of the first that it has not read. */
+#pragma once
+
+#include "number_scan.h"
+
+enum { SHAPE_BYTES = 64, SHAPE_LANES = 16, SHAPE_SLOT_BITS = 13, MOST_SHAPES = 512 };
+
+/* How one real number is spelled. */
+typedef struct {
+    uint32_t whole_limit; /* A whole part this large would make too many digits. */
+    uint8_t decimals;
+    bool negative, negative_exponent;
+} number_shape;
+
+/* A line with its digits taken out. Each lane is a run of up to eight of them. */
+typedef struct {
+    char text[SHAPE_BYTES]; /* With '0' for every digit. */
+    uint8_t starts[SHAPE_LANES], shifts[SHAPE_LANES];
+    number_shape parts[2];
+} line_shape;
+
+typedef struct {
+    bool long_lines, long_values;
+    size_t count; /* 0 until the table is first used. */
+    uint16_t slots[1 << SHAPE_SLOT_BITS];
+    line_shape shapes[MOST_SHAPES];
+} shape_table;
+
+const char *spl_scan_shapes(const char *line, const char *end, const spl_line_format *format,
+                            spl_parsed *parsed, shape_table *table);
+const char *spl_scan_words(const char *line, const char *end, const spl_line_format *format,
+                           spl_parsed *parsed);
+
+static inline bool is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static inline const char *skip_blanks(const char *text)
+{
+    while (is_blank(*text))
+        text++;
+    return text;
+}
+
+/* Steps over what parts two fields, or gives up. One space is by far the commonest. */
+SPECIALISED const char *skip_gap(const char *text, char separator)
+{
+    if (separator ? *text != separator : UNLIKELY(*text != ' ') && *text != '\t')
+        return NULL;
+    text++;
+    while (UNLIKELY((unsigned char)*text <= ' ') && is_blank(*text))
+        text++;
+    return text;
+}
+
+SPECIALISED const char *skip_line_end(const char *text)
+{
+    if (LIKELY(*text == '\n'))
+        return text + 1;
+    text = skip_blanks(text);
+    text += *text == '\r';
+    return *text == '\n' ? text + 1 : NULL;
+}
+
+/* Accepts the entries up to `entries`, which were on consecutive lines. */
+static inline void count_lines(spl_parsed *parsed, size_t entries)
+{
+    uint32_t *const restrict line_of = parsed->line_of;
+    uint32_t line = parsed->lines;
+
+    for (size_t entry = parsed->entries; entry < entries; entry++)
+        line_of[entry] = line++;
+    parsed->lines = line;
+    parsed->entries = entries;
+}
