@@ -7,28 +7,15 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, Literal
+from typing import Any
 
+from sparsel.compression import COMPRESSIONS, Compression
 from sparsel.errors import DataError, SparselError, from_os_error
 from sparsel.job import Job
 from sparsel.store import new_shelf
 
-Compression = Literal["gz", "bz2", "xz", "zst"]
-COMPRESSIONS: dict[Compression, bytes] = {
-    "gz": b"\x1f\x8b",
-    "bz2": b"BZh",
-    "xz": b"\xfd7zXZ\0",
-    "zst": b"\x28\xb5\x2f\xfd",
-}
 _HEAD_BYTES = 4096
-
-
-def split_compression(name: str) -> tuple[str, Compression | None]:
-    """Return a file's name without any suffix of compression, and that compression."""
-    stem, suffix = os.path.splitext(name)
-    return next(
-        ((stem, known) for known in COMPRESSIONS if suffix.lower() == f".{known}"), (name, None)
-    )
+_DAMAGE_BYTES = 2**24
 
 
 class _Rewound(io.RawIOBase):
@@ -49,7 +36,9 @@ class _Rewound(io.RawIOBase):
             buffer[:count], self._unread = self._unread[:count], self._unread[count:]
             return count
         with self._blaming_compression():
-            return int(self._stream.readinto(buffer))
+            # One system call at a time, or a signal could not end the wait on a silent pipe.
+            read = self._stream.readinto if self._compression else self._stream.readinto1
+            return int(read(buffer))
 
     @contextmanager
     def _blaming_compression(self) -> Iterator[None]:
@@ -112,7 +101,14 @@ def open_input(name: str) -> Iterator[Input]:
     shown = "<stdin>" if name == "-" else name
     try:
         with ExitStack() as files:
-            yield Input(name, files)
+            file = Input(name, files)
+            try:
+                yield file
+            except DataError as error:
+                if error.line and file.compression and file.path:
+                    # Damage yields garbage before its checksum tells; if so, that is the real fault.
+                    file.stream.read(_DAMAGE_BYTES)
+                raise
     except OSError as error:
         raise from_os_error(error, "read", shown) from None
     except SparselError as error:

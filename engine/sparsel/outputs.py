@@ -1,7 +1,6 @@
 """An output, written beside its target and renamed, so that a failure loses nothing."""
 
 import errno
-import io
 import os
 import shutil
 import sys
@@ -13,11 +12,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sparsel.buffers import Scratch
+from sparsel.compression import Compression, compress, split_compression
 from sparsel.dtypes import Array
 from sparsel.entries import spans
 from sparsel.errors import ResourceError, from_os_error
 from sparsel.fileio import write_at
-from sparsel.inputs import Compression, split_compression
 from sparsel.job import Job
 from sparsel.result import ArrayTask, Result
 from sparsel.storage import Place
@@ -29,7 +28,6 @@ Item = TypeVar("Item")
 # Compressed files are independent members of this many bytes each, so threads can share the work
 # and the bytes depend neither on their number nor on the memory budget.
 _MEMBER_BYTES = 2**20
-_LEVELS = {"gz": 2, "bz2": 9, "xz": 1, "zst": 3}
 
 
 def is_stream(name: str) -> bool:
@@ -213,14 +211,7 @@ def _rendered(render: Callable[[Item, Scratch], Array], item: Item, scratch: Scr
 
 
 def _compress(compression: Compression, data: Any, scratch: Scratch) -> Array:
-    from xopen import xopen
-
-    member = io.BytesIO()
-    with xopen(
-        member, "wb", compresslevel=_LEVELS[compression], threads=0, format=compression
-    ) as file:
-        file.write(memoryview(data))
-    return np.frombuffer(member.getvalue(), np.uint8)
+    return np.frombuffer(compress(compression, memoryview(data)), np.uint8)
 
 
 def _compress_spilled(compression: Compression, block: Spilled, scratch: Scratch) -> Array:
