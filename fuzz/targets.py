@@ -20,6 +20,7 @@ with atheris.instrument_imports(include=["sparsel"]):
     import sparsel.loose
     import sparsel.plan
     from sparsel.formats import manifest, registry
+    from sparsel.settings import Tuning, overridden
 
     for entry in registry.FORMATS.values():
         if entry.reads and entry.name != "binsparse":
@@ -28,6 +29,7 @@ with atheris.instrument_imports(include=["sparsel"]):
 from seeds import FILE_MARK, TEXT_FORMATS
 
 _MOST_ENTRIES = 10_000
+_SMALL_CHUNKS = Tuning(text_bytes=512, chunk_entries=512, bucket_entries=512)
 
 
 def walk(tensor: sparsel.Tensor) -> None:
@@ -85,6 +87,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
 def attempt(target: Callable[[bytes], None], data: bytes) -> None:
     with (
         suppress(sparsel.SparselError),
+        overridden(tuning=_SMALL_CHUNKS),
         sparsel.resources(threads=1, memory="64M", tmp_dir=".", on_warning=lambda _: None),
     ):
         target(data)
@@ -95,6 +98,8 @@ if __name__ == "__main__":
     with (
         mock.patch.object(manifest, "verify_checksum", lambda *_: None),
         mock.patch.object(zipfile.ZipExtFile, "_update_crc", lambda *_: None),
+        # Room for the longest manifest takes ASan far longer to allocate than a run takes.
+        mock.patch("sparsel.formats.raw.MAX_HEADER_BYTES", 2**13),
     ):
         chosen = TARGETS[sys.argv.pop(1)]
         atheris.Setup(sys.argv, lambda data: attempt(chosen, data))

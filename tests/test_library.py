@@ -317,7 +317,7 @@ def test_limits():
         with pytest.raises(DataError):
             sparsel.empty(shape)
     for spelling in ("csr", "dense", "dia"):
-        with pytest.raises(sparsel.SparselError, match="iB|e\\d+ B"):
+        with pytest.raises(sparsel.SparselError, match=r"iB|e\d+ B"):
             tensor.convert(spelling)
     with pytest.raises(sparsel.SparselError):
         sparsel.empty((0, 2**63)).to_dense()
@@ -393,13 +393,14 @@ def test_no_thread_outlives_a_call():
 
 
 _REPEATER = """
-import os, sparsel
+import gc, os, sparsel
 
 def measure():
     with open("/proc/self/statm") as pages:
         resident = int(pages.read().split()[1]) * os.sysconf("SC_PAGESIZE")
     return resident, len(os.listdir("/proc/self/fd"))
 
+gc.disable()  # Nothing may wait for the collector.
 tensor = sparsel.from_dense([[1.0] * 40] * 40, "csr")
 for turn in range(10_500):
     if turn == 500:

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel.dtypes import TYPES
 from support import SAMPLES, dense_arrays, encodings, require, shapes, tiny_chunks
 
 PREFIX = Path(os.environ.get("MLIR_PREFIX", "/usr/lib/llvm-22"))
@@ -20,6 +21,7 @@ KERNELS = runpy.run_path(str(SAMPLES / "kernels.py"))
 MATRIX = np.array([[1, 2.5, 0, 0], [0, 0, 0, 0], [0, 0, 0, 3], [-4, 0, 1e-7, 0]])
 CUBE = np.arange(24.0).reshape(2, 3, 4) % 5 % 3 / 3
 SOA = "(i, j) -> (i : compressed(nonunique), j : singleton(soa))"
+STRIPS = "(i, j) -> (j floordiv 2 : dense, i : compressed, j mod 2 : dense)"
 LOOSE = "(i, j) -> (i : dense, j : loose_compressed)"
 
 
@@ -124,7 +126,7 @@ def test_mlir_loads_our_text_and_prints_what_we_print(program, format):
 
 
 def test_generated_code_takes_our_arrays(program):
-    spellings = (SOA, LOOSE, "2:4", "bsc:2x4")
+    spellings = (SOA, LOOSE, "bsc:2x4", STRIPS)
     tensors = stored_many_ways() + [sparsel.from_dense(MATRIX, each) for each in spellings]
     tensors += [sparsel.empty((2, 3), each) for each in ("csr", "coo", "dcsr", LOOSE)]
     tensors.append(sparsel.from_dense(MATRIX, "csr", dtype="pattern"))
@@ -158,7 +160,7 @@ def test_the_file_says_when_it_needs_generated_code(program):
 
 def test_every_bit_of_every_value_type_arrives(program):
     expected = []
-    for name in ["f64", "f32", "f16", "bf16", "i64", "i32", "i16", "i8", "u64", "u8", "c128", "c64", "bool"]:
+    for name in sorted(TYPES.keys() - {"pattern"}):
         dtype = np.dtype(sparsel.empty((1,), dtype=name).dtype)
         if name == "bool":
             values = np.array([True, False, True])
@@ -196,6 +198,14 @@ def test_narrow_indices_are_unsigned(program):
     check_contraction(program, "spmv", "ij,j->i", tensors, [x], array @ x)
 
 
+def test_a_kernel_runs_on_structured_levels(program):
+    """Printing cannot show this: MLIR 22 miscounts the entries of an assembled n:m level."""
+    array, x = np.hstack([MATRIX, MATRIX[::-1]]), np.arange(1.0, 9)
+    check_contraction(
+        program, "spmv", "ij,j->i", [sparsel.from_dense(array, "2:4")], [x], array @ x
+    )
+
+
 def test_whatever_we_write_passes_the_verifier(program):
     texts = []
 
@@ -228,6 +238,7 @@ def test_comments_stay_comments(program, tmp_path):
         ((2**63,), "s", "2^63"),
         ((2, 2), "dia", "diagonal"),
         ((2, 2), "bsr:1x2", "block size of 1"),
+        ((2, 2), "(i, j) -> (i // 2 : dense, j : compressed, i % 2 : dense)", "leading"),
         ((1, 1), "dq", "singleton"),
         ((2,), "(i) -> (i mod 2 : dense, i floordiv 2 : compressed)", "mod level"),
         ((2, 2, 2), "uqd", "not soa"),
@@ -243,7 +254,7 @@ def test_what_mlir_cannot_take_is_refused(tmp_path, shape, spelling, reason):
 
 
 def check_contraction(program, kernel, subscripts, tensors, operands, expected):
-    """Both MLIR and the sample multiply the operands, and sum over indices that the result lacks."""
+    """Both MLIR and the sample multiply the operands, and sum over indices not in the result."""
     terms = re.split(",|->", subscripts)
     loops = list(dict.fromkeys("".join(terms)))
     maps = ", ".join(f"affine_map<({', '.join(loops)}) -> ({', '.join(term)})>" for term in terms)
@@ -289,7 +300,7 @@ def wide(shared, dtype):
     values = np.where(values % 2, -values, values)
     return [
         sparsel.from_coo(coords, values, tensor.shape, spelling, dtype=dtype)
-        for spelling in ("csr", "dcsc", "coo", SOA, LOOSE, "bsr:2x2")
+        for spelling in ("csr", "dcsc", "coo", SOA, LOOSE, "bsr:2x2", STRIPS)
     ]
 
 

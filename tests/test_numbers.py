@@ -114,7 +114,7 @@ def test_boundaries_and_ties_between_doubles(general_only):
 @both_paths
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
 def test_narrow_floats_are_rounded_once(dtype, general_only):
-    """Just off a tie, a decimal's nearest double is the tie itself, so rounding twice goes wrong."""
+    """Just off a tie, the nearest double is the tie itself, so rounding twice goes wrong."""
     bits = np.dtype(f"u{np.dtype(dtype).itemsize}")
     top = int(np.array(ml_dtypes.finfo(dtype).max, dtype).view(bits))
     below = np.array([0, 1, top - 1, *np.random.default_rng(1).integers(0, top, 3000)], bits)

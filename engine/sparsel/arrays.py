@@ -93,7 +93,8 @@ def coordinate_batch(
         size = MAX_SIZE if shape is None else shape[dimension]
         if (at := kernels.find_outside(column, 0, size, range(length))) is not None:
             raise DataError(
-                f"coordinate {column[at]} of entry {at} is outside dimension {dimension}, of size {size}"
+                f"coordinate {column[at]} of entry {at} is outside dimension {dimension}, "
+                f"of size {size}"
             )
     if shape is None:
         shape = tuple(int(column.max()) + 1 if length else 0 for column in columns)

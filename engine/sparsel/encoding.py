@@ -18,7 +18,7 @@ def check_width(width: int | None) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Encoding:
-    """A list of levels, and the widths of their arrays in bits. `None` leaves a width to the data."""
+    """Levels, and the widths of their arrays in bits. `None` leaves a width to the data."""
 
     rank: int
     levels: tuple[Level, ...]

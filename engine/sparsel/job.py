@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sparsel import machine
 from sparsel.buffers import Scratch
-from sparsel.errors import ResourceError, SparselWarning, from_os_error
+from sparsel.errors import ResourceError, SparselError, SparselWarning, from_os_error
 from sparsel.settings import Progress, current_settings
 from sparsel.store import Store
 from sparsel.units import format_bytes
@@ -75,6 +75,10 @@ class Job:
         self, kind: object, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self._exits.close()
+        if isinstance(error, SparselError | MemoryError):
+            from traceback import clear_frames
+
+            clear_frames(trace)  # Their locals would keep every buffer alive with the error.
         if isinstance(error, MemoryError):
             raise ResourceError(
                 f"out of memory: {error}".removesuffix(": "),

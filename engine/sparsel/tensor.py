@@ -233,7 +233,8 @@ class Tensor:
 
     def __repr__(self) -> str:
         name = self.encoding.name or self.encoding.map
-        return f"<sparsel.Tensor {format_shape(self.shape)}, {self.dtype}, {name}, {counted(self.entries, 'entry')}>"
+        entries = counted(self.entries, "entry")
+        return f"<sparsel.Tensor {format_shape(self.shape)}, {self.dtype}, {name}, {entries}>"
 
     def _repr_html_(self) -> str:
         from sparsel.notebook import layout_html

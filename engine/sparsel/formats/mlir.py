@@ -114,10 +114,16 @@ def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
             return "a block size of 1"
         if axis.operator == "mod" and axis._replace(operator="floordiv") not in axes[:depth]:
             return "a mod level above its floordiv level"
-    for above, level in pairwise([None, *levels]):
-        if level.format == "singleton" and (above is None or above.traits.fills):
-            return "a singleton level that is not under a compressed one"
-        if above and level.format == above.format == "singleton" and level.soa != above.soa:
+    # For these MLIR infers a wrong inverse of the map, and accepts no other.
+    whole = [axis.dimension for axis in axes if not axis.operator]
+    if len(whole) < len(axes) and whole != list(range(len(whole))):
+        return "blocks, unless the dimensions without any are the leading ones, stored in order"
+    if levels[0].format == "singleton":
+        return "a singleton first level"
+    for above, level in pairwise(levels):
+        if level.format == "singleton" and above.traits.fills:
+            return "a singleton level under a dense one"
+        if level.format == above.format == "singleton" and level.soa != above.soa:
             return "singleton levels of which only some are soa"
     runs = sum(above.format != "singleton" == level.format for above, level in pairwise(levels))
     if runs > 1:
