@@ -5,7 +5,10 @@ import os
 import signal
 import sys
 import time
+from contextlib import suppress
 from typing import NoReturn
+
+from sparsel.errors import SparselError
 
 _CLEANUP_SECONDS = 3
 _signals: list[tuple[int, float]] = []  # Those that have arrived, and when.
@@ -47,8 +50,9 @@ def _dispatch(arguments: list[str]) -> int:
 
     terminal.set_up()
     if arguments == ["--version"]:
-        terminal.print_version()
-        return 0
+        with suppress(SparselError):  # If it cannot be printed, the long way below says why.
+            terminal.print_version()
+            return 0
 
     from sparsel_cli.failures import guarded, trouble_status
 

@@ -77,7 +77,7 @@ def split(
         cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
         written, outputs = [], []
         for index, (start, stop) in enumerate(pairwise(cuts)):
-            destination = Destination.checked(_numbered(pattern, index), format)
+            destination = Destination.checked(part_path(pattern, index), format)
             os.makedirs(
                 os.path.dirname(destination.path.rstrip(os.sep)) or os.curdir, exist_ok=True
             )
@@ -97,7 +97,7 @@ def split(
         return written
 
 
-def _numbered(pattern: str, index: int) -> str:
+def part_path(pattern: str, index: int) -> str:
     return _INDEX.sub(lambda match: f"{index:{match[1] or ''}}", pattern)
 
 
@@ -129,7 +129,8 @@ class _Along:
         _check_parts(parts)
         if parts > max(self._size, 1):
             raise DataError(
-                f"dimension {self._dimension} has {counted(self._size, 'slice')}, too few for {parts:,} parts"
+                f"dimension {self._dimension} has {counted(self._size, 'slice')}, "
+                f"too few for {parts:,} parts"
             )
         each, longer = divmod(self._size, parts)
         return [index * each + min(index, longer) for index in range(parts + 1)]
@@ -142,7 +143,8 @@ class _Along:
             before, taken = taken, self._entries_before(cut)
             if taken == before:
                 raise DataError(
-                    f"slice {cut} of dimension {self._dimension} alone has {self._entries_before(cut + 1) - taken:,} entries, more than {most:,}",
+                    f"slice {cut} of dimension {self._dimension} alone has "
+                    f"{self._entries_before(cut + 1) - taken:,} entries, more than {most:,}",
                     hint="raise --max-entries, or split along another dimension",
                 )
             cuts.append(cut)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import prod
+from types import EllipsisType
 
 from sparsel import remap
 from sparsel.dtypes import ValueType, common_type
@@ -17,7 +18,7 @@ from sparsel.shapes import (
 )
 from sparsel.units import format_shape
 
-Index = int | slice
+Index = int | slice | EllipsisType
 
 
 def project(entries: Entries, dimensions: Sequence[int]) -> Entries:
@@ -109,9 +110,11 @@ def _shifted(entries: Entries, dimension: int, offset: int) -> Entries:
 
 
 def select(entries: Entries, key: Index | Iterable[Index]) -> Entries:
-    """Index as NumPy does, with integers and slices."""
+    """Index as NumPy does, with integers, slices and an ellipsis."""
     indices = list(key) if isinstance(key, Iterable) else [key]
     rank = len(entries.shape)
+    for at in [at for at, index in enumerate(indices) if index is ...][:1]:
+        indices[at : at + 1] = [slice(None)] * (rank - len(indices) + 1)
     if len(indices) > rank:
         raise DataError(f"{len(indices)} indices were given, but the tensor has rank {rank}")
     for dimension, index in enumerate(indices):
@@ -138,6 +141,8 @@ def _range_of(index: Index, dimension: int, size: int) -> range:
         ):
             raise UsageError("the step of a slice cannot be 0")
         return range(size)[index]
+    if index is ...:
+        raise UsageError("the indices may hold ... only once")
     (index,) = integers("an index", [index])
     if not -size <= index < size:
         raise DataError(

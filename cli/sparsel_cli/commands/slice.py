@@ -31,8 +31,6 @@ def command(
       sparsel slice matrix.mtx -2:,::2 -e csr
     """
     items = indices.replace(" ", "").strip("[]").removesuffix(",").split(",")
-    if items.count("...") > 1:
-        raise UsageError("the indices may hold ... only once")
     plan = reading.scan(path).slice([_index(item) for item in items])
     return Delivery(result, writing).task(plan, [path], resources)
 

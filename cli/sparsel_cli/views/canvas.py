@@ -1,5 +1,6 @@
 """What every view shares: the console, tables, and the look of numbers."""
 
+import io
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -27,15 +28,9 @@ def draw(view: View, console: Console) -> None:
 
 
 def display(view: View) -> None:
-    console = Console(
-        width=width(),
-        color_system="auto" if terminal.has_colour(sys.stdout) else None,
-        markup=False,
-        emoji=False,
-    )
-    with console.capture() as capture:  # Rich would exit by itself on a closed pipe.
-        draw(view, console)
-    terminal.print_out("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    page, colour = io.StringIO(), terminal.has_colour(sys.stdout)
+    draw(view, Console(file=page, width=width(), force_terminal=colour, markup=False, emoji=False))
+    terminal.print_out("\n".join(line.rstrip() for line in page.getvalue().splitlines()))
 
 
 def facts(rows: Iterable[tuple[str, str | Text]]) -> Table:
