@@ -89,11 +89,12 @@ SPECIALISED spelled spell(decimal value)
                      (int)length + value.exponent};
 }
 
-SPECIALISED char *lay_out(char *text, spelled value, bool with_point)
+SPECIALISED char *lay_out(char *text, spelled value, int exact_digits, bool with_point)
 {
     const int point = value.point, count = value.count;
 
-    if (point > 16 || point < -3) {
+    /* Zeros after the digits would pass a rounded whole number off as an exact one. */
+    if ((point > exact_digits && count <= point) || point > 16 || point < -3) {
         text[0] = value.first;
         text[1] = '.';
         memcpy(text + 2, &value.rest, 16);
@@ -148,7 +149,8 @@ SPECIALISED char *print_float(char *text, spl_type type, const void *value, bool
     const int exponent = (biased ? biased : 1) - top / 2 - format.fraction_bits;
     const decimal digits =
         shortest(biased ? fraction | hidden : fraction, exponent, fraction == 0 && biased > 1);
-    return lay_out(text, spell(digits), with_point);
+    return lay_out(text, spell(digits), type == SPL_F64 ? 16 : (format.fraction_bits + 1) * 3 / 10,
+                   with_point);
 }
 
 char *spl_print_float(char *text, spl_type type, const void *value, bool with_point)

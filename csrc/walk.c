@@ -50,10 +50,11 @@ void spl_expand_parents(spl_indices positions, uint64_t parents, uint64_t scale,
     uint64_t parent = search_from(positions, parents, scale, 0, first);
     const uint64_t last = search_from(positions, parents, scale, parent, first + count - 1);
 
-    /* Mark where each parent starts, then carry the marks on: no branch on a fibre's length. */
+    /* Mark where each parent starts, then carry the marks on: no branch on a fibre's length.
+     * The bound only matters if the owner of shared positions has changed them. */
     memset(nodes, 0, count * 8);
     for (uint64_t before = parent; before < last; before++)
-        nodes[end_of(positions, scale, before) - first] = before + 1;
+        nodes[smaller(end_of(positions, scale, before) - first, count - 1)] = before + 1;
     for (size_t at = 0; at < count; at++) {
         parent = nodes[at] > parent ? nodes[at] : parent;
         nodes[at] = parent;

@@ -117,9 +117,10 @@ def test_failed_allocation(cli, tmp_path):
         message = refused(
             cli,
             tmp_path,
-            tmp_path / "out.npy",
+            tmp_path / "out.json",
             "convert",
             "in.mtx",
+            "--encoding=dense",
             *budget,
             **limited(resource.RLIMIT_AS, 2**30),
         )

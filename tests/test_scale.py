@@ -113,7 +113,12 @@ def test_full_size_buckets_sort_as_numpy_does(shape, arrangement, dtype):
 
 def peak_megabytes(*arguments, **options):
     # A small go-between, because a child's peak starts from the size of its parent.
-    script = "import os,subprocess,sys; _,s,u=os.wait4(subprocess.Popen(sys.argv[1:],stdout=-3).pid,0); print(s,u.ru_maxrss)"
+    script = (
+        "import os, subprocess, sys\n"
+        "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)\n"
+        "_, status, usage = os.wait4(child.pid, 0)\n"
+        "print(status, usage.ru_maxrss)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, COMMAND, *map(str, arguments)],
         capture_output=True,
@@ -136,7 +141,7 @@ def test_commands_keep_to_the_budget(tmp_path):
     assert peak_megabytes("convert", "a.mtx", "-e", "csr", "-o", "a.spl", cwd=tmp_path) > 100
     for command in (
         "convert a.mtx -e csr -o b.spl",
-        "convert a.spl -e csc -o b.tns.gz",
+        "convert a.spl -e csc -o b.tns.gz --to tns-mlir",
         "reshape a.spl --shape 3,-1 --order F -o b.raw",
         "concat a.spl b.tns.gz --dim 0 -o c.spl",
         "split a.spl --dim 1 --parts 2 -o p{index}.spl",
@@ -153,7 +158,7 @@ def test_what_cannot_keep_to_the_budget_says_so(tmp_path):
     tensor = sparsel.from_coo([[0], [0]], [1.0], (4000, 4000))
     with (
         sparsel.resources(memory="8M"),
-        pytest.raises(sparsel.ResourceError, match="budget is 8.0 MiB"),
+        pytest.raises(sparsel.ResourceError, match=r"budget is 8\.0 MiB"),
     ):
         tensor.write(tmp_path / "a.json", encoding="dense")
     assert not list(tmp_path.iterdir())

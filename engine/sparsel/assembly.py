@@ -106,7 +106,8 @@ def _fit_widths(sorted_: Sorted, nodes: tuple[int, ...], widen: bool) -> Encodin
     if crd_width and needed > crd_width:
         if not widen:
             raise EncodingError(
-                f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit coordinates",
+                f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit "
+                "coordinates",
                 hint=f"pass --crd-width {needed} or more",
             )
         crd_width = None
@@ -123,8 +124,10 @@ def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:
             default=0,
         )
         raise EncodingError(
-            f"level {depth} ({levels[depth]}) is too large to allocate: it would hold {layout.nodes[depth]:,} "
-            f"nodes for {counted(sorted_.length, 'entry')}, and the tensor would need {format_bytes(layout.nbytes)}",
+            f"level {depth} ({levels[depth]}) is too large to allocate: "
+            f"it would hold {layout.nodes[depth]:,} "
+            f"nodes for {counted(sorted_.length, 'entry')}, "
+            f"and the tensor would need {format_bytes(layout.nbytes)}",
             hint="make that level compressed; sparsel advise lists the bytes under each encoding",
         )
 
@@ -150,7 +153,8 @@ def _check_singletons(sorted_: Sorted, layout: Layout, opened: list[int], job: J
             record = task.records.load(Scratch())[fault.index]
             where = format_coordinates(locate(record, sorted_.keys, layout.encoding, layout.shape))
             raise EncodingError(
-                f"singleton level {fault.part} needs exactly one child per parent, but the entry at {where} is a second",
+                f"singleton level {fault.part} needs exactly one child per parent, "
+                f"but the entry at {where} is a second",
                 hint="make that level compressed, or the one above it nonunique",
             )
     for depth in doubtful:
@@ -175,7 +179,8 @@ def _childless(layout: Layout, depth: int, parent: int) -> EncodingError:
         parent, coordinate = divmod(parent, level.fanout(layout.shape))
         coordinates.insert(0, str(coordinate))
     return EncodingError(
-        f"singleton level {depth} needs exactly one child per parent, but the parent at ({', '.join(coordinates)}) has none",
+        f"singleton level {depth} needs exactly one child per parent, "
+        f"but the parent at ({', '.join(coordinates)}) has none",
         hint="make that level compressed",
     )
 

@@ -49,7 +49,8 @@ class Scratch:
         self._peak = max(self._peak, self._used)
         if self._used > len(self._buffer):
             return np.empty(length, dtype)
-        return self._buffer[start : start + size].view(dtype)
+        taken: Array = self._buffer[start : start + size].view(dtype)
+        return taken
 
     def take_rows(self, rows: int, width: int) -> Array:
         return self.take(rows * width).reshape(rows, width)

@@ -1,4 +1,4 @@
-"""Runs a job's tasks on a Dask cluster. Dask schedules and retries; entries stay in shared files."""
+"""Runs a job's tasks on a Dask cluster. Dask schedules and retries; entries stay in files."""
 
 import logging
 import os
@@ -57,9 +57,11 @@ class Cluster:
         for worker, seen in self._ask_workers(look).items():
             if seen != look():
                 raise ResourceError(
-                    f"worker {worker} cannot {'write here' if mode == os.W_OK else 'see this file'}",
+                    f"worker {worker} cannot "
+                    f"{'write here' if mode == os.W_OK else 'see this file'}",
                     path=path if mode == os.R_OK else os.path.dirname(path),
-                    hint="the inputs, --tmp-dir and the output must be on a file system that all workers share",
+                    hint="the inputs, --tmp-dir and the output must be on a file system that all "
+                    "workers share",
                 )
 
     def _ask_workers(self, question: Callable[[], Any]) -> dict[str, Any]:
@@ -119,7 +121,7 @@ def _look_at(path: str, mode: int) -> tuple[bool, int]:
 
 @contextmanager
 def connect(address: str, workers: int) -> Iterator[Cluster]:
-    """Connect to a scheduler. The address `local` starts one on loopback, with that many workers."""
+    """Connect to a scheduler. The address `local` starts one on loopback, with `workers`."""
     try:
         from distributed import Client
     except ImportError:
@@ -133,7 +135,8 @@ def connect(address: str, workers: int) -> Iterator[Cluster]:
         except (OSError, ValueError) as error:
             raise ResourceError(
                 f"cannot reach a Dask scheduler at {address}: {error}",
-                hint="give the address that dask scheduler prints, or local to start a cluster here",
+                hint="give the address that dask scheduler prints, "
+                "or local to start a cluster here",
             ) from None
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)

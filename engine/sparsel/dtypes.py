@@ -30,7 +30,8 @@ class ValueType:
         if self.name == "bf16":
             import ml_dtypes
 
-            return np.dtype(ml_dtypes.bfloat16)
+            bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+            return bfloat16
         return np.dtype(np.float64) if self.name == "pattern" else self.carrier
 
     def __str__(self) -> str:

@@ -47,7 +47,8 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
             and format_.module_name not in registry.TEXT_ENTRY_MODULES
         ):
             job.warn(
-                f"{file.name}: the {format_.name} format fixes its own index base, so --index-base is ignored"
+                f"{file.name}: the {format_.name} format fixes its own index base, "
+                "so --index-base is ignored"
             )
         header, load = format_.module.scan(file, options, job)
         if options.shape is not None and header.shape != options.shape:
@@ -82,7 +83,8 @@ def read_source(path: str, options: Reading, job: Job) -> Source:
 def _check_for_cluster(format_: registry.Format, job: Job) -> None:
     if job.cluster and format_.module_name not in _PIECEWISE:
         raise UsageError(
-            f"the {format_.name} format is held whole in memory, so it cannot be used with --scheduler",
+            f"the {format_.name} format is held whole in memory, "
+            "so it cannot be used with --scheduler",
             hint="mtx, tns, spl and raw can",
         )
 

@@ -106,7 +106,7 @@ def open_input(name: str) -> Iterator[Input]:
                 yield file
             except DataError as error:
                 if error.line and file.compression and file.path:
-                    # Damage yields garbage before its checksum tells; if so, that is the real fault.
+                    # Damage yields garbage before its checksum tells; then that is the fault.
                     file.stream.read(_DAMAGE_BYTES)
                 raise
     except OSError as error:

@@ -101,8 +101,10 @@ class Job:
         if size > max(room, _LEAST_WORK_BYTES):
             limit = "the budget is" if self.settings.memory else "there is only"
             raise ResourceError(
-                f"{what} needs {format_bytes(size)} of memory at once, but {limit} {format_bytes(room)}",
-                hint="raise --memory, or use text, spl or raw files, which are read and written in pieces",
+                f"{what} needs {format_bytes(size)} of memory at once, "
+                f"but {limit} {format_bytes(room)}",
+                hint="raise --memory, or use text, spl or raw files, "
+                "which are read and written in pieces",
             )
 
     def warn(self, message: str) -> None:
@@ -137,7 +139,7 @@ class Job:
     def map(
         self, task: Callable[[Item, Scratch], Answer], items: Sequence[Item]
     ) -> Iterator[Answer]:
-        """Run a task on each item, on the cluster if there is one, and yield the answers in order."""
+        """Run a task on each item, on the cluster if there is one, and yield answers in order."""
         return self.cluster.map(task, items) if self.cluster else self.map_here(task, items)
 
     def map_here(

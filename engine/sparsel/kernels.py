@@ -539,7 +539,7 @@ class Compared(NamedTuple):
 def compare(
     a: Cursor, b: Cursor, rtol: float, atol: float, symmetry: str | None, room: int
 ) -> Compared:
-    """Move both cursors on until one needs more records. `b`'s values are mirrored by `symmetry`."""
+    """Move both cursors on until one needs more records. `symmetry` mirrors `b`'s values."""
     _require(a.keys.fields == b.keys.fields)
     layouts = [_keys(side.keys) for side in (a, b)]
     cursors = [

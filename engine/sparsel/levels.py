@@ -142,7 +142,7 @@ def _without_diagonal(levels: Sequence[Level]) -> list[Axis]:
         diagonal = diagonals[0].axis
         others = {diagonal.dimension, diagonal.operand} - {run.axis.dimension}
         if len(others) == 1 and diagonal.dimension != diagonal.operand and not run.axis.operator:
-            return [Axis(*others) if level.axis == diagonal else level.axis for level in levels]
+            return [Axis(min(others)) if level.axis == diagonal else level.axis for level in levels]
     raise UsageError(
         "a diagonal needs one compressed level, and a last range level over one of its dimensions",
         hint="for example (i, j) -> (j - i : compressed, j : range)",

@@ -1,4 +1,4 @@
-"""Cuts entries into buckets: ranges of keys that are small enough to sort in cache, or in memory."""
+"""Cuts entries into buckets: ranges of keys small enough to sort in cache, or in memory."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -163,7 +163,7 @@ class Partitioner:
 
 
 def _balance(weights: Array, buckets: int) -> Array:
-    """Number the cells by bucket. A heavy cell gets its own, so that splitting it again narrows it."""
+    """Number the cells by bucket. A heavy cell gets its own, so a second split narrows it."""
     share = max(int(weights.sum()) / buckets, 1)
     even = (np.cumsum(weights) - weights) // share
     heavy = weights >= share / 2

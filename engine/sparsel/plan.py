@@ -57,7 +57,7 @@ class Plan:
         return build(lambda job: self._open(job, target.dtype), target)
 
     def measure(self, encoding: str | Encoding | None = None, **options: Any) -> Layout:
-        """Run the plan as far as counting: return the result's layout, or raise what `build` would."""
+        """Run the plan as far as counting: return the layout, or raise what `build` would."""
         target = Target.checked(encoding, **options)
         with Job() as job:
             return convert(self._open(job, target.dtype), target, job).layout

@@ -82,7 +82,7 @@ class Unpacked(NamedTuple):
 
 
 class Runs:
-    """Blocks of records, each grouped by bucket. `starts[b, r]` is where bucket b starts in run r."""
+    """Blocks of records, each grouped by bucket. `starts[b, r]` is bucket b's start in run r."""
 
     def __init__(self, blocks: Sequence[Block], starts: Array, stride: int) -> None:
         self.blocks, self.starts, self.stride = blocks, starts, stride

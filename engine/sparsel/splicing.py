@@ -1,4 +1,4 @@
-"""A fast path for concatenation: tensors like CSR are joined by copying, with no keys and no sort."""
+"""A fast path for concatenation: tensors like CSR are joined by copying, with no sort."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -6,7 +6,7 @@ from types import EllipsisType
 
 from sparsel import remap
 from sparsel.dtypes import ValueType, common_type
-from sparsel.entries import Cast, Entries, Recipe
+from sparsel.entries import Cast, Entries, Feed, Recipe
 from sparsel.errors import DataError, UsageError, choose
 from sparsel.shapes import (
     Shape,
@@ -96,7 +96,8 @@ def concat(inputs: Sequence[Entries], dimension: int, dtype: ValueType | None = 
     order = inputs[0].order
     if any(entries.order != order for entries in inputs) or (order and order[0] != dimension):
         order = None
-    feeds, offset = [], 0
+    feeds: list[Feed] = []
+    offset = 0
     for entries in inputs:
         feeds += _shifted(cast(entries, dtype), dimension, offset).feeds
         offset += entries.shape[dimension]
@@ -132,13 +133,10 @@ def select(entries: Entries, key: Index | Iterable[Index]) -> Entries:
 
 def _range_of(index: Index, dimension: int, size: int) -> range:
     if isinstance(index, slice):
-        if (
-            integers(
-                "a slice",
-                (1 if part is None else part for part in (index.start, index.stop, index.step)),
-            )[2]
-            == 0
-        ):
+        integers(
+            "a slice", (part for part in (index.start, index.stop, index.step) if part is not None)
+        )
+        if index.step == 0:
             raise UsageError("the step of a slice cannot be 0")
         return range(size)[index]
     if index is ...:

@@ -92,7 +92,8 @@ def _check_positions(storage: Storage, depth: int, job: Job) -> None:
     first, last = (int(positions[0]), int(positions[-1])) if len(positions) else (0, 0)
     if (first, last) != (0, nodes):
         raise DataError(
-            f"{name} runs from {first} to {last}, but must run from 0 to {nodes}, the number of coordinates"
+            f"{name} runs from {first} to {last}, but must run from 0 to {nodes}, "
+            "the number of coordinates"
         )
     at = _first(storage, partial(_find_bad_position, depth), len(positions), job)
     if at is not None:
@@ -123,7 +124,7 @@ def _find_bad_bool(storage: Storage, within: range, scratch: Scratch) -> int | N
 
 
 def _check_order(storage: Storage, depth: int, job: Job) -> bool:
-    """Check a level, with the singletons that tell its repeats apart. Return whether it is strict."""
+    """Check a level, with the singletons that tell its repeats apart. True if it is strict."""
     levels, nodes = storage.layout.encoding.levels, storage.layout.nodes[depth]
     level, end = levels[depth], depth + 1
     while not level.unique and end < len(levels) and levels[end].format == "singleton":

@@ -24,7 +24,7 @@ _MOST_CELLS = 4096  # Along one side.
 
 
 class Density(NamedTuple):
-    """`counts[r, c]` entries, as listed, fall in a cell that covers `steps` coordinates each way."""
+    """`counts[r, c]` entries, as listed, fall in a cell of `steps` coordinates each way."""
 
     dimensions: tuple[int, ...]  # Down, then across. A vector has one, and runs across.
     shape: tuple[int, int]

@@ -1,0 +1,256 @@
+"""Measure sparsel against its peers, and print Markdown tables. `make bench` runs this."""
+
+import argparse
+import filecmp
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+
+import chart
+import mlir_peer
+import sparsel
+from measure import FIXED_BYTES, SPARSEL, Cost, best, convert
+from workloads import WORKLOADS, prepare
+
+HERE = Path(__file__).resolve().parent
+SAMPLE = HERE.parent / "samples" / "matrix.mtx"
+Table = Iterator[tuple[object, ...]]
+
+# Workload, options, and the suffixes of our result and the peer's.
+COMMANDS = {
+    "reals to CSR": ("reals.mtx", "-e csr", "spl", "npz"),
+    "reals to text by rows": ("reals.mtx", "-e csr", "mtx", "txt"),
+    "graph to CSR": ("graph.mtx", "-e csr", "spl", "npz"),
+    "counts to CSR": ("counts.mtx", "-e csr", "spl", "npz"),
+    "gzipped counts to CSR": ("counts.mtx.gz", "-e csr", "spl", "npz"),
+    "skewed to permuted CSF": ("skewed.tns", "-e csf:2,1,0", "spl", "arrow"),
+    "skewed to permuted text": ("skewed.tns", "--permute 2,1,0", "tns", "tns"),
+    "wide to permuted CSF": ("wide.tns", "-e csf:4,3,2,1,0", "spl", "arrow"),
+}
+# Each awkward file, and the ordinary one that is nearest to it.
+CLIFFS = {
+    **dict.fromkeys(
+        ("banded", "sorted", "reversed", "duplicates", "symmetric", "complex"), "reals"
+    ),
+    **dict.fromkeys(("crlf", "tabs", "aligned"), "counts"),
+    "one-row": "graph",
+}
+
+
+class Bench:
+    def __init__(self, folder: Path, scale: float, runs: int, chart_path: Path | None) -> None:
+        self.folder, self.scale, self.runs, self.chart_path = folder, scale, runs, chart_path
+
+    def entries(self, name: str, times: int = 1) -> int:
+        return round(WORKLOADS[name].entries * self.scale * times)
+
+    def file(self, name: str, times: int = 1) -> Path:
+        return prepare(self.folder, name, self.entries(name, times))
+
+    def race(self, name: str, options: str, our_suffix: str, their_suffix: str) -> list[Cost]:
+        source, ours, theirs = (
+            self.file(name),
+            self.folder / f"ours.{our_suffix}",
+            self.folder / f"theirs.{their_suffix}",
+        )
+        costs = best(
+            [convert(source, options, ours), [sys.executable, HERE / "peers.py", source, theirs]],
+            self.runs,
+        )
+        if not agree(ours, theirs):
+            sys.exit(f"{name}: the results differ")
+        return costs
+
+    def commands(self) -> Table:
+        yield "Job", "sparsel, s", "Peer, s", "Ratio", "Bytes per entry", "Peer's"
+        rows = []
+        for title, job in COMMANDS.items():
+            ours, theirs = self.race(*job)
+            rows.append((title, ours.seconds, theirs.seconds))
+            peaks = [
+                round((cost.peak_bytes - FIXED_BYTES) / self.entries(job[0]))
+                for cost in (ours, theirs)
+            ]
+            yield *rows[-1], theirs.seconds / ours.seconds, *peaks
+        if self.chart_path:
+            chart.draw(rows, self.chart_path)
+
+    def calls(self) -> Table:
+        yield "Call, on reals as CSR", "sparsel, s", "Peer, s", "Ratio"
+        path = self.file("reals.mtx")
+        tensor = sparsel.read(path, "csr")
+        matrix, shape = tensor.to_scipy().copy(), (tensor.shape[0] // 2, 2 * tensor.shape[1])
+        pairs: dict[str, list[Callable[[], Any]]] = {
+            "to CSC": [lambda: tensor.convert("csc"), matrix.tocsc],
+            "to BSR 2x2": [lambda: tensor.convert("bsr:2x2"), lambda: matrix.tobsr((2, 2))],
+            "reshape": [lambda: tensor.reshape(shape), lambda: matrix.reshape(shape).tocsr()],
+            "concat by rows": [
+                lambda: sparsel.concat([tensor] * 2, 0),
+                lambda: scipy.sparse.vstack([matrix] * 2, "csr"),
+            ],
+            "concat by columns": [
+                lambda: sparsel.concat([tensor] * 2, 1),
+                lambda: scipy.sparse.hstack([matrix] * 2, "csr"),
+            ],
+        }
+        for title, pair in pairs.items():
+            if (pair[0]().to_scipy().tocsr() != pair[1]().tocsr()).nnz:
+                sys.exit(f"{title}: the results differ")
+            ours, theirs = best(pair, self.runs)
+            yield (
+                f"{title}, against SciPy",
+                ours.seconds,
+                theirs.seconds,
+                theirs.seconds / ours.seconds,
+            )
+        if mlir_peer.is_installed():
+            own = best([lambda: sparsel.read(path, "csr")], self.runs)[0].seconds
+            other = min(mlir_peer.read_seconds(path) for _ in range(self.runs))
+            yield "read, against MLIR's runtime", own, other, other / own
+
+    def cliffs(self) -> Table:
+        yield "File, to CSR", "sparsel, s", "Peer, s", "Ratio", "Time per byte, against", ""
+        for name, nearest in CLIFFS.items():
+            ours, theirs = self.race(f"{name}.mtx", "-e csr", "spl", "npz")
+            ordinary = self.file(f"{nearest}.mtx")
+            (usual,) = best([convert(ordinary, "-e csr", self.folder / "ours.spl")], self.runs)
+            sizes = self.file(f"{name}.mtx").stat().st_size / ordinary.stat().st_size
+            yield (
+                name,
+                ours.seconds,
+                theirs.seconds,
+                theirs.seconds / ours.seconds,
+                nearest,
+                ours.seconds / usual.seconds / sizes,
+            )
+
+    def threads(self) -> Table:
+        yield "Job, less start-up", "1 thread, s", "2 threads, s", "Ratio"
+        for title, (name, options, suffix, _) in COMMANDS.items():
+            target = self.folder / f"ours.{suffix}"
+            jobs = [
+                convert(self.file(name), f"{options} --threads {count}", target) for count in (1, 2)
+            ]
+            one, two, idle = (
+                cost.seconds for cost in best([*jobs, convert(SAMPLE, "", target)], self.runs)
+            )
+            yield title, one - idle, two - idle, (one - idle) / (two - idle)
+
+    def small(self) -> Table:
+        yield "Job", "Seconds", "Against", "Seconds", "Ratio"
+        target, tensor, jobs = (
+            self.folder / "ours.spl",
+            self.file("skewed.tns"),
+            self.folder / "jobs.txt",
+        )
+        line = shlex.join(map(str, convert(SAMPLE, "-e csr", target)[1:]))
+        jobs.write_text(f"{line}\n" * 500)
+        loop = ["sh", "-c", f"for _ in $(seq 500); do {shlex.quote(str(SPARSEL))} {line}; done"]
+        for title, command, other_title, other, runs in (
+            (
+                "convert a tiny file",
+                convert(SAMPLE, "-e csr", target),
+                "import typer, numpy",
+                [sys.executable, "-c", "import typer, numpy"],
+                20,
+            ),
+            (
+                "advise on skewed",
+                [SPARSEL, "advise", tensor, "--json"],
+                "one conversion",
+                convert(tensor, "-e csf:2,1,0", target),
+                self.runs,
+            ),
+            ("batch of 500 tiny files", [SPARSEL, "batch", str(jobs)], "a shell loop", loop, 1),
+        ):
+            ours, theirs = best([command, other], runs)
+            yield title, ours.seconds, other_title, theirs.seconds, ours.seconds / theirs.seconds
+
+    def large(self) -> Table:
+        yield "Skewed to permuted CSF", "Entries", "Seconds", "Against memory", "Peak, MB"
+        for times, options in (
+            (1, ["--memory 64M"]),
+            (10, ["--memory 512M", "--scheduler local --threads 2"]),
+        ):
+            source, targets = (
+                self.file("skewed.tns", times),
+                [self.folder / f"large-{at}.spl" for at in range(1 + len(options))],
+            )
+            costs = best(
+                [
+                    convert(source, f"-e csf:2,1,0 {option}", target)
+                    for option, target in zip(["", *options], targets, strict=True)
+                ],
+                self.runs,
+            )
+            for option, target, cost in zip(["in memory", *options], targets, costs, strict=True):
+                if not filecmp.cmp(targets[0], target, shallow=False):
+                    sys.exit(f"{option}: the bytes differ")
+                yield (
+                    option,
+                    f"{self.entries('skewed.tns', times):,}",
+                    cost.seconds,
+                    cost.seconds / costs[0].seconds,
+                    round(cost.peak_bytes / 1e6),
+                )
+
+
+def agree(ours: Path, theirs: Path) -> bool:
+    if theirs.suffix == ".npz":
+        found = np.load(ours)
+        return all(np.array_equal(found[name], array) for name, array in np.load(theirs).items())
+    frame = (
+        pl.read_ipc(theirs)
+        if theirs.suffix == ".arrow"
+        else pl.read_csv(theirs, separator=" ", has_header=False)
+    )
+    coords, values = sparsel.read(ours).to_coo()
+    columns = [*(coords[::-1] if theirs.suffix == ".arrow" else coords) + 1, values]
+    return all(np.array_equal(column, other) for column, other in zip(columns, frame, strict=True))
+
+
+def main() -> None:
+    tables = ("commands", "calls", "cliffs", "threads", "small", "large")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=tables,
+        default=tables[:-1],
+        help="large needs 15 GB of disk and of memory",
+    )
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=HERE.parent / "build" / "bench",
+        help="where the workloads are kept",
+    )
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the entries")
+    parser.add_argument("--runs", type=int, default=3, help="the best of these counts")
+    parser.add_argument("--chart", type=Path, help="draw the commands table to this SVG file")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.folder.resolve(), options.scale, options.runs, options.chart)
+    for name in options.only:
+        for number, row in enumerate(getattr(bench, name)()):
+            print(
+                "| "
+                + " | ".join(
+                    f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row
+                )
+                + " |",
+                flush=True,
+            )
+            if number == 0:
+                print("|---" * len(row) + "|")
+        print()
+
+
+if __name__ == "__main__":
+    main()
