@@ -2,23 +2,31 @@
 #include "internal.h"
 
 /* A table look-up, where comparing against splitters would take a step per halving. */
-static bool classify(const spl_splitter *splitter, const uint64_t *records, size_t count,
+static void classify(const spl_splitter *splitter, const uint64_t *records, size_t count,
                      size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
 {
     const uint16_t *const table = splitter->bucket_of_cell;
     const uint64_t low = splitter->low, last = splitter->cells - 1, *key = records + splitter->word;
     const uint32_t shift = splitter->shift;
-    uint16_t previous = 0;
-    bool grouped = true;
 
+#pragma GCC unroll 4
     for (size_t at = 0; at < count; at++, key += stride) {
-        const uint16_t id = table[smaller((*key > low ? *key - low : 0) >> shift, last)];
-        ids[at] = id;
-        counts[id]++;
-        grouped &= id >= previous;
-        previous = id;
+        const uint64_t cell = (*key - low) >> shift;
+        ids[at] = table[LIKELY(cell <= last && *key >= low) ? cell : *key < low ? 0 : last];
+        counts[ids[at]]++;
     }
-    return grouped;
+}
+
+static bool is_grouped(const uint16_t *ids, size_t count)
+{
+    for (size_t first = 1; first < count; first += SPL_BLOCK) {
+        uint16_t descends = 0;
+        for (size_t at = first; at < smaller(count, first + SPL_BLOCK); at++)
+            descends |= ids[at] < ids[at - 1];
+        if (descends)
+            return false;
+    }
+    return true;
 }
 
 SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
@@ -39,7 +47,8 @@ void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t
     uint32_t total = 0;
 
     memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
-    const bool grouped = classify(splitter, records, count, stride, ids, ends);
+    classify(splitter, records, count, stride, ids, ends);
+    const bool grouped = is_grouped(ids, count);
     for (size_t bucket = 0; bucket < splitter->buckets; bucket++) {
         const uint32_t size = ends[bucket];
         ends[bucket] = grouped ? total + size : total; /* Scattering moves each start to its end. */

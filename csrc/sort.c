@@ -1,7 +1,7 @@
 /* A stable radix sort for one bucket, which looks only at the key bits that are out of order. */
 #include "internal.h"
 
-enum { SHORT_RUN = 24, DIGIT_BITS = 12, MOST_PASSES = 3 };
+enum { SHORT_RUN = 24, DIGIT_BITS = 12, LONE_DIGIT_BITS = 14, MOST_PASSES = 3 };
 
 typedef struct {
     uint64_t *records, *spare;
@@ -69,6 +69,8 @@ static digit_plan plan_digits(buffers run, size_t stride, size_t word, unsigned 
 
     const unsigned top = bit_length(high - low), unsettled = top - settled;
     const unsigned passes = (unsettled + widest - 1) / widest;
+    if (unsettled <= smaller(LONE_DIGIT_BITS, bit_length(run.count)))
+        return (digit_plan){word, low, settled, unsettled, 1};
     if (passes <= MOST_PASSES)
         return (digit_plan){word, low, settled, (unsettled + passes - 1) / passes, passes};
     /* So many bits tell the records apart that two digits from the top leave few ties. */
@@ -77,20 +79,20 @@ static digit_plan plan_digits(buffers run, size_t stride, size_t word, unsigned 
 
 SPECIALISED buffers sort_digits_of(buffers run, size_t stride, unsigned passes, digit_plan plan)
 {
-    uint32_t counts[MOST_PASSES][1 << DIGIT_BITS];
+    uint32_t counts[1 << LONE_DIGIT_BITS]; /* Or those of several narrower digits. */
     const uint64_t mask = ((uint64_t)1 << plan.bits) - 1;
 
     for (unsigned pass = 0; pass < passes; pass++)
-        memset(counts[pass], 0, (mask + 1) * sizeof counts[0][0]);
+        memset(counts + (pass << DIGIT_BITS), 0, (mask + 1) * sizeof *counts);
     for (size_t at = 0; at < run.count; at++) {
         uint64_t digits = (run.records[at * stride + plan.word] - plan.low) >> plan.shift;
         for (unsigned pass = 0; pass < passes; pass++, digits >>= plan.bits)
-            counts[pass][digits & mask]++;
+            counts[(pass << DIGIT_BITS) + (digits & mask)]++;
     }
 
     for (unsigned pass = 0; pass < passes; pass++) {
         const unsigned shift = plan.shift + pass * plan.bits;
-        uint32_t *const next = counts[pass];
+        uint32_t *const next = counts + (pass << DIGIT_BITS);
         uint32_t total = 0;
 
         for (size_t digit = 0; digit <= mask; digit++) {

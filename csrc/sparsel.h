@@ -9,7 +9,8 @@ enum {
     SPL_MAX_LINE = 1048576, /* Bytes in one line of entry text. */
     SPL_TEXT_PADDING = 80,  /* Bytes that must be readable after text, or writable after output. */
     SPL_VALUE_CHARS = 64,   /* Room for one printed value of any type, with its punctuation. */
-    SPL_BLOCK = 256         /* Entries in one remap register. */
+    SPL_MAX_BLOCK_HEIGHT = 4,
+    SPL_BLOCK = 256 /* Entries in one remap register. */
 };
 
 typedef enum {
@@ -345,6 +346,23 @@ typedef struct {
  * where each ends. All coordinate arrays have one width. */
 void spl_splice(const spl_fibres *inputs, size_t count, size_t value_bytes, uint64_t begin,
                 uint64_t end, const spl_fibres *out);
+
+/* ---- blocks.c ---- */
+
+/* A CSR matrix with ascending columns, and the same in blocks of `height` by `width`. */
+typedef struct {
+    const uint32_t *positions, *columns;
+    const void *values;
+    size_t value_bytes;
+    size_t height, width;
+    size_t row_step, column_step; /* Between neighbouring cells of a block. */
+    uint32_t *block_positions, *block_columns;
+    void *block_values; /* Zeroed by the caller. */
+} spl_blocking;
+
+/* Fills the rows of blocks from `begin` up to `end`. With no `block_values` it only counts, and
+ * leaves the blocks of row r in block_positions[r + 1]. */
+void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
 
 /* ---- survey.c ---- */
 

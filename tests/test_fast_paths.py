@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel.settings import Tuning, overridden
-from support import arrays_of
+from support import arrays_of, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 PATHS = [{}, {"vectors": False}, {"fast_paths": False}]
@@ -137,3 +137,24 @@ def test_indices_print_as_python_prints_them(digits, width, tmp_path):
             f"{i + base} {j + base}" for i, j in sorted(set(zip(*coords.tolist(), strict=True)))
         ]
         assert (tmp_path / "a").read_text().splitlines()[2 * base :] == expected
+
+
+@pytest.mark.parametrize("block", ["1x3", "2x2", "3x4", "4x1", "4x12"])
+@pytest.mark.parametrize("dtype", ["f64", "f32", "c128", "i8"])
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_merged_blocks_equal_sorted_blocks(block, dtype, threads):
+    rng = np.random.default_rng(threads)
+    for density in (0, 0.03, 0.6):
+        coords = np.nonzero(rng.random((48, 36)) < density)
+        values = rng.integers(0, 5, len(coords[0]))  # With explicit zeros.
+        for rows, blocks in (
+            ("csr", f"bsr:{block}"),
+            ("csc", f"bsc:{block}"),
+            ("csc", f"bsr:{block}:1,0"),
+        ):
+            matrix = sparsel.from_coo(coords, values, (48, 36), rows, dtype=dtype)
+            with tiny_chunks(threads, size=20):
+                merged = matrix.convert(blocks)
+            assert arrays_of(merged) == arrays_of(
+                sparsel.from_coo(coords, values, (48, 36), blocks, dtype=dtype)
+            )

@@ -62,7 +62,9 @@ def _as_array(items: Any, name: str) -> Array:
 
 
 def _native(array: Array) -> Array:
-    return np.require(array, None if array.dtype.isnative else array.dtype.newbyteorder("="), "CA")
+    return np.require(
+        array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), ["C", "A"]
+    )
 
 
 def coordinate_batch(

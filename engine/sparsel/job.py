@@ -6,6 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from types import TracebackType
 from typing import TYPE_CHECKING, TypeVar
@@ -27,6 +28,7 @@ Answer = TypeVar("Answer")
 
 _LEAST_WORK_BYTES = 4 * 2**20  # Per thread. Below this, the fixed overhead covers it.
 _MOST_WORK_BYTES = 2**30
+_LARGEST_SHARE = 6
 
 
 class Job:
@@ -42,6 +44,7 @@ class Job:
         self._exits = ExitStack()
         self._pool: ThreadPoolExecutor | None = None
         self._local = threading.local()
+        self._ended = False
         self.cluster: Cluster | None = None
         if settings.tmp_dir is not None and not os.path.isdir(settings.tmp_dir):
             raise ResourceError("the folder for spill files does not exist", path=settings.tmp_dir)
@@ -74,6 +77,7 @@ class Job:
     def __exit__(
         self, kind: object, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._ended = True
         self._exits.close()
         if isinstance(error, SparselError | MemoryError):
             from traceback import clear_frames
@@ -124,28 +128,60 @@ class Job:
         items: Sequence[Item],
         weight: Callable[[Item], int],
         unit: str = "entries",
+        *,
+        here: bool = False,
+        bulky: bool = False,
     ) -> Iterator[Answer]:
         """Like `map`, and reports progress by the weight of the items that are done."""
+        answers = self.map(task, items, here=here, bulky=bulky)
         if not self.settings.on_progress:
-            yield from self.map(task, items)
+            yield from answers
             return
         weights = [weight(item) for item in items]
         done, total = 0, sum(weights)
-        for amount, answer in zip(weights, self.map(task, items), strict=True):
+        for amount, answer in zip(weights, answers, strict=True):
             done += amount
             self.report(stage, done, total, unit)
             yield answer
 
     def map(
-        self, task: Callable[[Item, Scratch], Answer], items: Sequence[Item]
+        self,
+        task: Callable[[Item, Scratch], Answer],
+        items: Sequence[Item],
+        *,
+        here: bool = False,
+        bulky: bool = False,
     ) -> Iterator[Answer]:
-        """Run a task on each item, on the cluster if there is one, and yield answers in order."""
-        return self.cluster.map(task, items) if self.cluster else self.map_here(task, items)
+        """Run a task on each item, and yield the answers in order.
 
-    def map_here(
+        `here` keeps the tasks off any cluster. `bulky` answers are never left waiting in numbers.
+        """
+        if self.cluster and not here:
+            return self.cluster.map(task, items)
+        if bulky or self.threads == 1:
+            return self.stream(task, items)
+        return chain.from_iterable(
+            self.stream(partial(self._perform_all, task), self._shares(items))
+        )
+
+    def _shares(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+        """Neighbouring items go to one thread, which saves wake-ups and keeps two threads from
+        faulting in the same huge page. The shares shrink, so that the threads end together."""
+        start = 0
+        while start < len(items):
+            size = max(min((len(items) - start) // (3 * self.threads), _LARGEST_SHARE), 1)
+            yield items[start : start + size]
+            start += size
+
+    def _perform_all(
+        self, task: Callable[[Item, Scratch], Answer], items: Sequence[Item], _: Scratch
+    ) -> list[Answer]:
+        return [self._perform(task, item) for item in items if not self._ended]
+
+    def stream(
         self, task: Callable[[Item, Scratch], Answer], items: Iterable[Item]
     ) -> Iterator[Answer]:
-        """The same on this machine's threads. Only a few items are drawn ahead of their answers."""
+        """Map on this machine's threads, drawing only a few items ahead of their answers."""
         items = iter(items)
         first = list(islice(items, 2))
         if self.threads == 1 or len(first) < 2:
@@ -156,7 +192,7 @@ class Job:
         try:
             for item in chain(first, items):
                 pending.append(self._submit(task, item))
-                if len(pending) > 3 * self.threads:
+                if len(pending) > 2 * self.threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -18,6 +18,7 @@ from sparsel.keys import Key, Keys
 from sparsel.remap import Remap
 
 TEXT_PADDING: int = lib.SPL_TEXT_PADDING
+MAX_BLOCK_HEIGHT: int = lib.SPL_MAX_BLOCK_HEIGHT
 _MIRRORS = {
     None: lib.SPL_SAME,
     "symmetric": lib.SPL_SAME,
@@ -480,6 +481,42 @@ def splice(inputs: Sequence[Fibres], dtype: ValueType, fibres: range, out: Fibre
     sources = ffi.new("spl_fibres[]", list(map(members, inputs, counts)))
     target = ffi.new("spl_fibres *", members(out, sum(counts)))
     lib.spl_splice(sources, len(inputs), dtype.itemsize, fibres.start, fibres.stop, target)
+
+
+class Blocking(NamedTuple):
+    positions: Array
+    columns: Array
+    values: Array
+    height: int
+    width: int
+    row_step: int
+    column_step: int
+    block_positions: Array
+    blocks: tuple[Array, Array] | None = None  # Their columns and values. None only counts them.
+
+
+def merge_blocks(plan: Blocking, block_rows: range) -> None:
+    def indices(array: Array, length: int) -> Any:
+        return _pointer(array, np.uint32, length, "uint32_t[]")
+
+    _require(plan.height <= MAX_BLOCK_HEIGHT)
+    entries, count = (
+        int(plan.positions[block_rows.stop * plan.height]),
+        int(plan.block_positions[block_rows.stop]),
+    )
+    dtype, blocks = plan.values.dtype, (ffi.NULL, ffi.NULL)
+    if plan.blocks:
+        blocks = (
+            indices(plan.blocks[0], count),
+            _pointer(plan.blocks[1], dtype, count * plan.height * plan.width),
+        )
+    rows = (
+        indices(plan.positions, 1),
+        indices(plan.columns, entries),
+        _pointer(plan.values, dtype, entries),
+    )
+    members = (*rows, dtype.itemsize, *plan[3:7], indices(plan.block_positions, 1), *blocks)
+    lib.spl_merge_blocks(ffi.new("spl_blocking *", members), block_rows.start, block_rows.stop)
 
 
 # Surveys

@@ -114,11 +114,13 @@ class Output:
         if self._job.cluster:
             self._length = _place_in_order(render, items, self.file(), self._length, self._job)
         else:
-            self._emit(self._job.run("writing", partial(_rendered, render), items, weight))
+            self._emit(
+                self._job.run("writing", partial(_rendered, render), items, weight, bulky=True)
+            )
 
     def _emit(self, blocks: Iterable[Any]) -> None:
         if self.compression:
-            blocks = self._job.map_here(partial(_compress, self.compression), self._members(blocks))
+            blocks = self._job.stream(partial(_compress, self.compression), self._members(blocks))
         for block in blocks:
             self._stream.write(block)
 

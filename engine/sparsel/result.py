@@ -93,13 +93,18 @@ class Unassembled(NamedTuple):
         job.require(self.layout.nbytes, "the whole tensor")
         arrays = {spec.name: allocate(spec.length, spec.dtype) for spec in self.layout.arrays}
         tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES)
-        done = 0
-        for nbytes in job.map_here(partial(_fill, arrays), tasks):
-            done += nbytes
-            job.report("assembling", done, self.layout.nbytes, "bytes")
+        list(
+            job.run(
+                "assembling",
+                partial(_fill, arrays),
+                tasks,
+                lambda task: task.nbytes,
+                "bytes",
+                here=True,
+            )
+        )
         return Storage(self.layout, arrays, self.sorted.distinct)
 
 
-def _fill(arrays: dict[str, Array], task: Assembly, scratch: Scratch) -> int:
+def _fill(arrays: dict[str, Array], task: Assembly, scratch: Scratch) -> None:
     task.fill(arrays, scratch)
-    return task.nbytes

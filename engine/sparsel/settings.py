@@ -23,9 +23,9 @@ class Progress(NamedTuple):
 class Tuning(NamedTuple):
     """Sizes that suit the caches. No result depends on them; tests shrink them to prove it."""
 
-    text_bytes: int = 2**20
-    chunk_entries: int = 2**16
-    bucket_entries: int = 2**16
+    text_bytes: int = 2**21
+    chunk_entries: int = 2**17
+    bucket_entries: int = 2**17
     fast_paths: bool = True
     vectors: bool = True
 

@@ -113,7 +113,7 @@ def sort(
     """Sort into the encoding's order. `release` frees the entries' chunks, which ends their use."""
     shape = entries.shape
     keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
-    spans, watched = _counted_spans(encoding, duplicates), _watched_levels(encoding, shape)
+    spans, watched = _counted_spans(encoding), _watched_levels(encoding, shape)
     rules = Rules(shape, encoding, keys, duplicates, drop_zeros, spans, watched)
     feeds = [
         (feed, [Packer.for_recipe(recipe, keys, encoding, shape) for recipe in feed.recipes])
@@ -142,11 +142,10 @@ def locate(record: Array, keys: Keys, encoding: Encoding, shape: Shape) -> tuple
     return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
 
 
-def _counted_spans(encoding: Encoding, duplicates: str) -> frozenset[int]:
+def _counted_spans(encoding: Encoding) -> frozenset[int]:
     levels = zip(encoding.levels, node_spans(encoding), strict=True)
     spans = {span for level, span in levels if not level.traits.fills}
-    # Without duplicates the whole key changes at every record, and needs no counting.
-    return frozenset(spans - {0, 0 if duplicates == "keep" else len(encoding.levels)})
+    return frozenset(spans - {0, len(encoding.levels)})  # These follow from the count of records.
 
 
 def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
@@ -159,7 +158,7 @@ def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
     )
 
 
-def _describe(rules: Rules, home: Records, records: Array) -> Piece | None:
+def _describe(rules: Rules, home: Records, records: Array, repeats: int = 0) -> Piece | None:
     if not len(records):
         return None
     keys, extremes = rules.keys, {}
@@ -168,6 +167,8 @@ def _describe(rules: Rules, home: Records, records: Array) -> Piece | None:
         column = records[:, word] >> shift & mask
         extremes[depth] = (int(column.min()), int(column.max()))
     changes = {span: kernels.count_changes(keys, records, span) for span in rules.spans}
+    if repeats and rules.duplicates == "keep":
+        changes[len(keys.fields)] = kernels.count_changes(keys, records, len(keys.fields))
     first, last = records[0, : keys.words].tolist(), records[-1, : keys.words].tolist()
     return Piece(home, keys, len(records), first, last, changes, extremes)
 
@@ -261,7 +262,7 @@ def _sort_bucket(
         home = Slices.of_block(block, len(records), keys.stride)
     elif moved or len(records) < home.length:
         home = home.overwritten(records)
-    return _Outcome(_describe(rules, home, records), repeats)
+    return _Outcome(_describe(rules, home, records, repeats), repeats)
 
 
 def _reduce(rules: Rules, records: Array) -> tuple[Array, int]:

@@ -48,21 +48,22 @@ def splice(inputs: Sequence[Storage], dimension: int, job: Job) -> Storage | Non
     names = (f"positions_{depth}", f"coordinates_{depth}")
     out = Fibres(arrays[names[0]], arrays[names[1]], arrays.get("values", inputs[0].values))
     fibres = [Fibres(each.arrays[names[0]], each.arrays[names[1]], each.values) for each in inputs]
-    step = 8 * job.tuning.chunk_entries
+    step = 4 * job.tuning.chunk_entries
     if dimension == levels[-1].axis.dimension:
         offsets = accumulate((each.layout.shape[dimension] for each in inputs), initial=0)
         fibres = [
             part._replace(offset=offset) for part, offset in zip(fibres, offsets, strict=False)
         ]
-        list(job.map_here(partial(_interleave, fibres, layout, out), _even_ranges(fibres, step)))
+        largest = max(fibres, key=lambda part: len(part.coordinates))
+        ranges = even_ranges(largest.positions, step)
+        list(job.map(partial(_interleave, fibres, layout, out), ranges))
     else:
-        list(job.map_here(_copy, _stacked(fibres, out, step)))
+        list(job.map(_copy, list(_stacked(fibres, out, step))))
     return Storage(layout, arrays, strict=True)
 
 
-def _even_ranges(fibres: Sequence[Fibres], step: int) -> list[range]:
-    """Ranges of fibres that hold about `step` entries of the largest input."""
-    positions = max(fibres, key=lambda part: len(part.coordinates)).positions
+def even_ranges(positions: Array, step: int) -> list[range]:
+    """Ranges of parents that have about `step` children each."""
     cuts = np.searchsorted(positions, np.arange(0, positions[-1], step, dtype=positions.dtype))
     return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(positions) - 1}))]
 

@@ -98,14 +98,21 @@ class Tensor:
             return 0
         with Job() as job:
             return sum(
-                job.map_here(
+                job.stream(
                     partial(_count_zeros, self._storage), spans(self.entries, job.chunk_entries(1))
                 )
             )
 
     def convert(self, encoding: str | Encoding | None = None, **options: Any) -> "Tensor":
         """The same tensor in another encoding."""
-        return build(partial(source_of, self), Target.checked(encoding, **options))
+        from sparsel.blocking import block
+
+        target = Target.checked(encoding, **options)
+        if target.encoding is not None and target == Target(target.encoding):
+            with Job() as job:
+                if blocked := block(self._storage, Encoding.parse(target.encoding, self.rank), job):
+                    return Tensor(blocked, self.comments, self._format)
+        return build(partial(source_of, self), target)
 
     def permute(
         self, dimensions: Iterable[int], encoding: str | Encoding | None = None, **options: Any

@@ -71,7 +71,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     reserve(path, len(header) + len(shape) * stride + count * dtype.itemsize)
     write_at(path, 0, header)
     done, parts = 0, transforms.cast(entries, dtype).parts
-    for arrays in job.run("writing", partial(_arrays_of, index), parts, length_of):
+    for arrays in job.run("writing", partial(_arrays_of, index), parts, length_of, bulky=True):
         for number, array in enumerate(arrays):
             offset = len(header) + number * stride + done * array.itemsize
             write_at(path, offset, array.view(np.uint8))

@@ -17,7 +17,7 @@ from sparsel.formats.line_faults import LineFault
 from sparsel.inputs import open_input
 from sparsel.job import Job
 from sparsel.kernels import TEXT_PADDING, LineFormat
-from sparsel.limits import MAX_LINE_BYTES
+from sparsel.limits import MAX_LINE_BYTES, MAX_SIZE
 from sparsel.staging import Staged, stage
 from sparsel.store import Store
 
@@ -27,7 +27,7 @@ _MOST_CHUNKS = 4096  # Past this, chunks grow instead, to keep the bookkeeping s
 
 class ParsedChunk(NamedTuple):
     entries: Staged
-    largest: tuple[int, ...]
+    largest: tuple[int, ...]  # Coordinates, or just their bounds where the shape is known.
     lines: int
     line_of: Staged | None  # Each entry's line, if other lines come between them.
     rounded: int
@@ -62,7 +62,10 @@ class Parser(NamedTuple):
             )
 
         batch, line_of = parsed.batch, None
-        largest = tuple(int(column.max(initial=0)) for column in batch.columns)
+        largest = tuple(
+            int(column.max(initial=0)) if size == MAX_SIZE else size - 1
+            for column, size in zip(batch.columns, self.layout.sizes, strict=True)
+        )
         if parsed.lines != batch.length:
             numbers = batch._replace(columns=[parsed.line_of], values=batch.values[:0])
             line_of = stage(numbers, (parsed.lines,), self.store, self.shelf, scratch)
@@ -93,7 +96,7 @@ def parse_chunks(
                 next(job.map(partial(_parse_whole_stream, parser, offset, most), [file.path]))
             )
     blocks = _blocks(file.stream, bytes(lines.consumed[offset:]), step)
-    return job.map_here(partial(_parse_block, parser), blocks)
+    return job.stream(partial(_parse_block, parser), blocks)
 
 
 def _parse_range(

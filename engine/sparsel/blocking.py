@@ -1,0 +1,82 @@
+"""A fast path from CSR to BSR, and from CSC to BSC: rows are merged, with no keys and no sort."""
+
+from functools import partial
+
+import numpy as np
+
+from sparsel import kernels
+from sparsel.buffers import Scratch, allocate
+from sparsel.encoding import Encoding
+from sparsel.job import Job
+from sparsel.kernels import Blocking
+from sparsel.layout import Layout, count_nodes
+from sparsel.levels import Axis, Level
+from sparsel.splicing import even_ranges
+from sparsel.storage import Storage
+
+_MOST_WIDTH = 16  # Wider blocks might be mostly fill, which the general path guards against.
+
+
+def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
+    """Return the matrix in a block encoding, or None unless that is one of the common cases."""
+    shape, dtype, stored = matrix.layout[:3]
+    if not (
+        job.tuning.fast_paths
+        and matrix.strict
+        and len(stored.levels) == 2 == len(shape)
+        and len(encoding.levels) == 4
+    ):
+        return None
+    major, minor = (level.axis.dimension for level in stored.levels)
+    height, width = (level.axis.operand for level in encoding.levels[:2])
+    rows, columns = (
+        Level(Axis(major, "mod", height), "dense"),
+        Level(Axis(minor, "mod", width), "dense"),
+    )
+    outer = (
+        Level(Axis(major, "floordiv", height), "dense"),
+        Level(Axis(minor, "floordiv", width), "compressed"),
+    )
+    if not (
+        stored
+        == Encoding(2, (Level(Axis(major), "dense"), Level(Axis(minor), "compressed")), 32, 32)
+        and encoding.levels in ((*outer, rows, columns), (*outer, columns, rows))
+        and {encoding.pos_width, encoding.crd_width} <= {None, 32}
+        and height <= kernels.MAX_BLOCK_HEIGHT
+        and width <= _MOST_WIDTH
+        and shape[major] % height == shape[minor] % width == 0
+        and max(shape[minor], matrix.layout.entries) < 2**31
+        and dtype.itemsize
+    ):
+        return None
+
+    positions, counts = (
+        matrix.arrays["positions_1"],
+        allocate(shape[major] // height + 1, np.uint32),
+    )
+    steps = (width, 1) if encoding.levels[2] == rows else (1, height)
+    plan = Blocking(
+        positions, matrix.arrays["coordinates_1"], matrix.values, height, width, *steps, counts
+    )
+    ranges = even_ranges(positions[::height], job.tuning.chunk_entries)
+    list(job.map(partial(_merge, plan), ranges))
+    np.cumsum(counts, out=counts)
+
+    layout = Layout(
+        shape,
+        dtype,
+        encoding.with_widths(32, 32),
+        count_nodes(encoding, shape, [int(counts[-1])] * 4),
+    )
+    job.require(layout.nbytes, "the whole tensor")
+    blocks = allocate(layout.nodes[1], np.uint32), allocate(layout.entries, dtype.carrier)
+    list(job.map(partial(_merge, plan._replace(blocks=blocks)), ranges))
+    return Storage(
+        layout,
+        {"positions_1": counts, "coordinates_1": blocks[0], "values": blocks[1]},
+        strict=True,
+    )
+
+
+def _merge(plan: Blocking, block_rows: range, scratch: Scratch) -> None:
+    kernels.merge_blocks(plan, block_rows)
