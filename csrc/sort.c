@@ -1,7 +1,14 @@
 /* A stable radix sort for one bucket, which looks only at the key bits that are out of order. */
 #include "internal.h"
 
-enum { SHORT_RUN = 24, DIGIT_BITS = 12, LONE_DIGIT_BITS = 14, MOST_PASSES = 3 };
+enum {
+    SHORT_RUN = 24,
+    DIGIT_BITS = 12,
+    LONE_DIGIT_BITS = 14,
+    PROBED = 2048,
+    PROBE_BITS = 11,
+    MOST_PASSES = 3
+};
 
 typedef struct {
     uint64_t *records, *spare;
@@ -32,39 +39,75 @@ static void insertion_sort(const spl_keys *keys, buffers run)
     }
 }
 
-static bool ascends(const uint64_t *key, size_t count, size_t stride, uint64_t mask)
+static bool ascends(buffers run, size_t stride, size_t word)
 {
-    for (size_t at = 1; at < count; at++, key += stride)
-        if ((key[0] & mask) > (key[stride] & mask))
+    const uint64_t *key = run.records + word;
+
+    for (size_t at = 1; at < run.count; at++, key += stride)
+        if (key[0] > key[stride])
             return false;
     return true;
 }
 
-/* The low bits of the last word that are in order already, and so stay in order under a stable
- * sort of the rest. In a transposition these are all but the new leading fields. */
-static unsigned settled_bits(const spl_keys *keys, buffers run, size_t word)
+/* Whether, among the first records, those that agree above bit `shift` come in order. Then a stable
+ * sort of just those top bits is likely to be enough, as it is for a transposition or a mirror. */
+__attribute__((noinline)) static bool seems_settled(buffers run, size_t stride, size_t word,
+                                                    unsigned shift)
 {
-    if (word + 1 < keys->words)
-        return 0;
-    for (size_t level = 0; level < keys->levels; level++) {
+    uint64_t latest[1 << PROBE_BITS] = {0};
+    size_t met = 0, low_descents = 0;
+
+    for (size_t at = 0; at < PROBED; at++) {
+        const uint64_t key = run.records[at * stride + word];
+        uint64_t *const slot = &latest[(key >> shift) * 0x9E3779B97F4A7C15 >> (64 - PROBE_BITS)];
+        const bool meets = *slot >> shift == key >> shift;
+
+        if (meets && key < *slot)
+            return false;
+        met += meets;
+        low_descents += at > 0 && key << (64 - shift) < run.records[(at - 1) * stride + word]
+                                                            << (64 - shift);
+        *slot = key;
+    }
+    return met >= PROBED / 64 || low_descents == 0;
+}
+
+/* The low bits that the sort may leave alone, which must be fewer than the `varying` ones. */
+static unsigned settled_bits(const spl_keys *keys, buffers run, size_t word, unsigned varying)
+{
+    for (size_t level = 0; level < keys->levels && run.count >= 2 * PROBED; level++) {
         const spl_field field = keys->fields[level];
-        if (field.word == word && field.shift > 0 && field.shift < 64 &&
-            ascends(run.records + word, run.count, keys->stride, ~(UINT64_MAX << field.shift)))
+        if (field.word == word && field.shift > 0 && field.shift < varying &&
+            seems_settled(run, keys->stride, word, field.shift))
             return field.shift;
     }
     return 0;
 }
 
-static digit_plan plan_digits(buffers run, size_t stride, size_t word, unsigned settled)
+SPECIALISED void find_extremes(buffers run, size_t stride, size_t word, uint64_t *least,
+                               uint64_t *greatest)
+{
+    const uint64_t *const keys = run.records + word, final = keys[(run.count - 1) * stride];
+    uint64_t low = final, high = final;
+
+    /* Taken in pairs, so that each waits for half as many comparisons before it. */
+    for (size_t at = 0; at + 1 < run.count; at += 2) {
+        const uint64_t a = keys[at * stride], b = keys[(at + 1) * stride];
+        const uint64_t lesser = a < b ? a : b, greater = a ^ b ^ lesser;
+        low = lesser < low ? lesser : low;
+        high = greater > high ? greater : high;
+    }
+    *least = low;
+    *greatest = high;
+}
+
+static digit_plan plan_digits(const spl_keys *keys, buffers run, size_t word)
 {
     const unsigned widest = (unsigned)smaller(DIGIT_BITS, bit_length(run.count));
-    uint64_t low = UINT64_MAX, high = 0;
+    uint64_t low, high;
 
-    for (size_t at = 0; at < run.count; at++) {
-        const uint64_t key = run.records[at * stride + word];
-        low = key < low ? key : low;
-        high = key > high ? key : high;
-    }
+    find_extremes(run, keys->stride, word, &low, &high);
+    const unsigned settled = settled_bits(keys, run, word, bit_length(low ^ high));
     low = low >> settled << settled;
 
     const unsigned top = bit_length(high - low), unsettled = top - settled;
@@ -155,23 +198,20 @@ static void sort_ties(const spl_keys *keys, buffers run, digit_plan plan, size_t
 /* The records agree in every word before `word`. */
 static buffers sort_from_word(const spl_keys *keys, buffers run, size_t word)
 {
-    digit_plan plan = {.word = word};
-
     if (run.count <= SHORT_RUN) {
         insertion_sort(keys, run);
         return run;
     }
-    if (!ascends(run.records + word, run.count, keys->stride, UINT64_MAX)) {
-        const unsigned settled = settled_bits(keys, run, word);
-        plan = plan_digits(run, keys->stride, word, settled);
+    if (!ascends(run, keys->stride, word)) {
+        const digit_plan plan = plan_digits(keys, run, word);
         run = sort_digits(run, keys->stride, plan);
-        if (plan.shift > settled) {
+        if (plan.shift > 0 && !ascends(run, keys->stride, word)) {
             sort_ties(keys, run, plan, word);
             return run;
         }
     }
     if (word + 1 < keys->words)
-        sort_ties(keys, run, plan, word + 1);
+        sort_ties(keys, run, (digit_plan){.word = word}, word + 1);
     return run;
 }
 

@@ -94,11 +94,15 @@ def test_duplicates_merge_in_file_order(policy, shape):
 
 
 @pytest.mark.parametrize("shape", [(3000, 3000), (2**40, 2**20), (9, 2**63), WIDE, (2**63,) * 4])
-@pytest.mark.parametrize("arrangement", ["shuffled", "sorted", "reversed", "transposed"])
+@pytest.mark.parametrize(
+    "arrangement", ["shuffled", "sorted", "reversed", "transposed", "half transposed"]
+)
 @pytest.mark.parametrize("dtype", ["pattern", "f32", "c128"])
 def test_full_size_buckets_sort_as_numpy_does(shape, arrangement, dtype):
     coords, values = random_entries(4, shape, 150_000, power=5)
-    order = {"shuffled": slice(None), "transposed": np.lexsort(coords)}.get(arrangement)
+    half = np.concatenate([np.lexsort(coords[:, :75_000]), np.arange(75_000, 150_000)])
+    orders = {"shuffled": slice(None), "transposed": np.lexsort(coords), "half transposed": half}
+    order = orders.get(arrangement)
     order = (
         np.lexsort(coords[::-1])[:: 1 if arrangement == "sorted" else -1]
         if order is None
