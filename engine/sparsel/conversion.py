@@ -167,10 +167,9 @@ def _sort_source(
 
 
 def _prepared(entries: Entries, target: Target) -> Entries:
-    if target.zeros == "keep":
-        entries = transforms.with_fill(entries)
-    elif target.zeros == "drop" and target.dtype is PATTERN:
-        entries = transforms.without_zeros(entries)  # Afterwards there is no value to tell them by.
+    # Zeros are dropped once duplicates are summed, unless no value will be left to tell them by.
+    if target.zeros == "keep" or target.dtype is PATTERN:
+        entries = transforms.with_zeros(entries, target.zeros)
     return transforms.cast(entries, target.dtype or entries.dtype)
 
 

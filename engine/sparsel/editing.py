@@ -70,7 +70,7 @@ def split(
     Destination.checked(pattern, format)
     with Job() as job:
         whole = open_source(source, job, target.dtype)
-        entries = transforms.with_fill(whole.entries) if target.zeros == "keep" else whole.entries
+        entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
         along = _Along(
             entries, check_dimension(dim, len(entries.shape)), target.duplicates != "error", job
         )

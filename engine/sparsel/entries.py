@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from sparsel import kernels
 from sparsel.batch import Batch, public_values
 from sparsel.buffers import Scratch
-from sparsel.dtypes import Array, ValueType
+from sparsel.dtypes import ValueType
 from sparsel.errors import DataError
 from sparsel.job import Job
 from sparsel.remap import Remap
@@ -142,18 +140,6 @@ def count_entries(entries: Entries, job: Job) -> int:
 
 def _count_part(part: Part, scratch: Scratch) -> int:
     return part.load(scratch).length
-
-
-def value_text(values: Array, dtype: ValueType) -> list[str]:
-    """A few values as they would be written, with complex ones as `1+2j`."""
-    if not dtype.itemsize:
-        return ["1"] * len(values)
-    text = kernels.print_list(np.ascontiguousarray(values), dtype, "spaced", Scratch())
-    words = text.tobytes().decode().split()
-    if dtype.kind != "c":
-        return words
-    pairs = zip(words[::2], words[1::2], strict=True)
-    return [f"{real}{'' if imaginary[0] == '-' else '+'}{imaginary}j" for real, imaginary in pairs]
 
 
 def python_value(batch: Batch, entry: int) -> int | float | complex:

@@ -83,7 +83,7 @@ class Unassembled(NamedTuple):
 
     def entries(self, job: Job) -> Entries:
         if self.lists_fill and self.layout.encoding.has_fill:
-            return transforms.with_fill(self.storage(job).entries(job))
+            return transforms.with_zeros(self.storage(job).entries(job), "keep")
         return self.sorted.entries()
 
     def array_tasks(self, job: Job) -> Sequence[ArrayTask]:

@@ -9,7 +9,7 @@ import numpy as np
 from sparsel import files, kernels, transforms
 from sparsel.batch import public_values
 from sparsel.buffers import Scratch
-from sparsel.conversion import Source, Target, convert
+from sparsel.conversion import ZEROS, Source, Target, convert
 from sparsel.dtypes import F64, Array, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, Part, spans
@@ -193,10 +193,7 @@ class Tensor:
             Job() as job,
         ):
             entries = self._storage.entries(job)
-        if choose("choice of zeros", zeros, ("auto", "keep", "drop")) != "auto":
-            entries = (
-                transforms.with_fill if zeros.lower() == "keep" else transforms.without_zeros
-            )(entries)
+        entries = transforms.with_zeros(entries, choose("choice of zeros", zeros, ZEROS))
         chunks = (_as_arrays(part) for part in entries.parts)
         return (chunk for chunk in chunks if len(chunk[1]))
 

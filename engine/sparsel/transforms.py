@@ -62,12 +62,11 @@ def cast(entries: Entries, dtype: ValueType) -> Entries:
     return changed._replace(dtype=dtype)
 
 
-def with_fill(entries: Entries) -> Entries:
-    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=False))
-
-
-def without_zeros(entries: Entries) -> Entries:
-    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=True))
+def with_zeros(entries: Entries, zeros: str) -> Entries:
+    """`keep` lists fill too, `drop` leaves out every zero, and `auto` changes nothing."""
+    if zeros == "auto":
+        return entries
+    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=zeros == "drop"))
 
 
 def concat_shape(shapes: Sequence[Shape], dimension: int) -> tuple[Shape, int]:
@@ -186,10 +185,3 @@ def mirror(entries: Entries, symmetry: str) -> Entries:
         for feed in entries.feeds
     )
     return entries._replace(feeds=tuple(feeds), order=None)
-
-
-def with_zeros(entries: Entries, zeros: str) -> Entries:
-    """`keep` lists fill too, `drop` leaves out every zero, and `auto` changes nothing."""
-    if zeros == "auto":
-        return entries
-    return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=zeros == "drop"))

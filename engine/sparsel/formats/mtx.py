@@ -173,9 +173,8 @@ def _every_value(entries: Entries, symmetry: str, job: Job) -> Entries:
     if rank == 0:
         raise DataError("a scalar has no sizes to head an array", hint="write it with --to mtx")
     by_columns = Encoding.parse(f"dense:{','.join(map(str, reversed(range(rank))))}")
-    cells = transforms.with_fill(
-        convert(Source(entries), Target(by_columns), job).storage(job).entries(job)
-    )
+    dense = convert(Source(entries), Target(by_columns), job).storage(job)
+    cells = transforms.with_zeros(dense.entries(job), "keep")
     if symmetry != "general":
         cells = transforms.lower_triangle(cells, with_diagonal=symmetry != "skew-symmetric")
     return transforms.project(cells, ())
