@@ -16,7 +16,7 @@
 
 /* Vector code is compiled for AVX2 and chosen at run time, so one build runs on any x86-64. */
 #ifdef __x86_64__
-#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt")))
+#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 static inline bool has_avx2(void)
 {

@@ -10,6 +10,7 @@
 /* Lanes per number: an integer has one, a short decimal a second for its fraction, and a long one
  * three for its fraction and one for its exponent. */
 enum { INTEGER_LANES = 1, SHORT_LANES = 2, LONG_LANES = 5 };
+enum { BLOCK_LINES = 64 };
 
 /* A walk along a line that is being learned. */
 typedef struct {
@@ -99,21 +100,11 @@ static void forget_shapes(shape_table *table)
     table->count = 1;
 }
 
-static bool remember_shape(shape_table *table, size_t slot, const char *line, size_t length,
-                           const spl_line_format *format, size_t value_lanes)
-{
-    if (table->count == MOST_SHAPES)
-        forget_shapes(table);
-    if (!learn_shape(line, length, format, value_lanes, &table->shapes[table->count]))
-        return false;
-    table->slots[slot] = (uint16_t)table->count++;
-    return true;
-}
-
-/* Thirty-two bytes of a line with '0' for every digit, and masks of what they hold. */
+/* Thirty-two bytes of a line with '0' for every digit, and a mask of where those and the signs are.
+ */
 typedef struct {
     __m256i text;
-    uint64_t newlines, marks;
+    uint64_t marks;
 } half_line;
 
 WITH_AVX2 SPECIALISED __m256i load_vector(const void *from)
@@ -136,8 +127,94 @@ WITH_AVX2 SPECIALISED half_line look_at(const char *text)
     const uint64_t both = (uint32_t)_mm256_movemask_epi8(marks) |
                           (uint64_t)(uint32_t)_mm256_movemask_epi8(digits) << 32;
 
-    return (half_line){_mm256_sub_epi8(bytes, _mm256_and_si256(values, digits)),
-                       mask_equal(bytes, _mm256_set1_epi8('\n')), both};
+    return (half_line){_mm256_sub_epi8(bytes, _mm256_and_si256(values, digits)), both};
+}
+
+/* Consecutive lines and their shapes. The work on them is cut into short loops, because the
+ * processor overlaps many more turns of those than of one long one. */
+typedef struct {
+    size_t count;
+    const char *starts[BLOCK_LINES + 1 + 72]; /* With room for what find_lines overshoots. */
+    const line_shape *shapes[BLOCK_LINES];
+} line_block;
+
+/* Finds where the next lines start, and returns how many there are. It takes the text 64 bytes at a
+ * time, so that no line waits for the length of the one before. */
+WITH_AVX2 SPECIALISED size_t find_lines(const char *text, const char *end, const char **starts)
+{
+    const __m256i newline = _mm256_set1_epi8('\n');
+    size_t count = 0;
+
+    for (starts[0] = text; count < BLOCK_LINES && text < end; text += 64) {
+        uint64_t found = mask_equal(load_vector(text), newline) |
+                         mask_equal(load_vector(text + 32), newline) << 32;
+        const char **next = starts + count + 1;
+        if (!found)
+            break;
+        count += (size_t)_mm_popcnt_u64(found);
+        do { /* Six at a time, needed or not, since a branch on each would be mispredicted. */
+#pragma GCC unroll 6
+            for (int step = 0; step < 6; step++, found = _blsr_u64(found))
+                *next++ = text + _tzcnt_u64(found) + 1;
+        } while (found);
+    }
+    while (starts[count] > end)
+        count--;
+    return smaller(count, BLOCK_LINES);
+}
+
+/* Adds up to `lines` lines to the block while their shapes are known. Returns the length of the
+ * first that has a shape yet to be learned, with its slot in the table, or else 0. */
+WITH_AVX2 SPECIALISED size_t match_known(line_block *block, size_t lines, const shape_table *table,
+                                         bool long_lines, size_t *slot_of_unknown)
+{
+    size_t count = block->count, unknown_length = 0;
+
+    for (; count < lines; count++) {
+        const char *const line = block->starts[count];
+        const size_t length = (size_t)(block->starts[count + 1] - line);
+        if (UNLIKELY(length > (long_lines ? 64 : 32)))
+            break;
+
+        const half_line front = look_at(line),
+                        back = long_lines ? look_at(line + 32) : (half_line){0};
+        const uint64_t within = _bzhi_u64(UINT64_MAX, (unsigned)length);
+        uint64_t hash = (front.marks & (within << 32 | (uint32_t)within)) + length;
+        if (long_lines)
+            hash += (back.marks & (within >> 32) * 0x100000001) * 0xC2B2AE3D27D4EB4F;
+        const size_t slot = (hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> (64 - SHAPE_SLOT_BITS);
+        const line_shape *const shape = &table->shapes[table->slots[slot]];
+        uint64_t same = mask_equal(front.text, load_vector(shape->text));
+        if (long_lines)
+            same |= mask_equal(back.text, load_vector(shape->text + 32)) << 32;
+        if (UNLIKELY(within & ~same)) {
+            *slot_of_unknown = slot;
+            unknown_length = length;
+            break;
+        }
+        block->shapes[count] = shape;
+    }
+    block->count = count;
+    return unknown_length;
+}
+
+/* Fills a block from `line`, as far as the lines have shapes. */
+WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, const char *line,
+                                                            const char *end,
+                                                            const spl_line_format *format,
+                                                            shape_table *table, size_t value_lanes)
+{
+    const size_t lines = find_lines(line, end, block->starts);
+    size_t slot = 0, length;
+
+    if (table->count > MOST_SHAPES - BLOCK_LINES) /* Not later, when the block points into it. */
+        forget_shapes(table);
+    block->count = 0;
+    while ((length = table->long_lines ? match_known(block, lines, table, true, &slot)
+                                       : match_known(block, lines, table, false, &slot)) > 0 &&
+           learn_shape(block->starts[block->count], length, format, value_lanes,
+                       &table->shapes[table->count]))
+        table->slots[slot] = (uint16_t)table->count++;
 }
 
 WITH_AVX2 SPECIALISED long long load_run(const char *line, const line_shape *shape, size_t lane,
@@ -200,50 +277,40 @@ WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
                                              : 1,
                  lanes = rank + parts * value_lanes;
     const uint64_t base = format->base, *const restrict sizes = format->sizes;
-    const bool long_lines = table->long_lines;
     uint64_t *const restrict coordinates = parsed->coordinates;
     char *const restrict values = parsed->values;
     size_t entry = parsed->entries;
 
-    for (; line < end && entry < capacity; entry++) {
-        const half_line front = look_at(line),
-                        back = long_lines ? look_at(line + 32) : (half_line){0};
-        const uint64_t newlines = front.newlines | back.newlines << 32,
-                       within = _blsmsk_u64(newlines);
-        if (UNLIKELY(!newlines))
-            break;
+    while (line < end) {
+        uint64_t numbers[BLOCK_LINES][SHAPE_LANES];
+        line_block block;
 
-        const size_t length = _tzcnt_u64(newlines) + 1;
-        uint64_t hash = (front.marks & (within << 32 | (uint32_t)within)) + length;
-        if (long_lines)
-            hash += (back.marks & (within >> 32) * 0x100000001) * 0xC2B2AE3D27D4EB4F;
-        const size_t slot = (hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> (64 - SHAPE_SLOT_BITS);
-        const line_shape *shape = &table->shapes[table->slots[slot]];
-        uint64_t same = mask_equal(front.text, load_vector(shape->text));
-        if (long_lines)
-            same |= mask_equal(back.text, load_vector(shape->text + 32)) << 32;
-        if (UNLIKELY(within & ~same)) {
-            if (!remember_shape(table, slot, line, length, format, value_lanes))
-                break;
-            shape = &table->shapes[table->slots[slot]];
-        }
-
-        uint64_t numbers[SHAPE_LANES];
+        match_lines(&block, line, end, format, table, value_lanes);
+        const size_t count = smaller(block.count, capacity - entry);
+        for (size_t at = 0; at < count; at++)
 #pragma GCC unroll 4
-        for (size_t first = 0; first < lanes; first += 4)
-            convert_lanes(line, shape, first, lanes, numbers);
+            for (size_t first = 0; first < lanes; first += 4)
+                convert_lanes(block.starts[at], block.shapes[at], first, lanes, numbers[at]);
+
+        for (size_t at = 0; at < count; at++, entry++) {
+            bool fits = true;
 #pragma GCC unroll 5
-        for (size_t dimension = 0; dimension < rank; dimension++) {
-            if (UNLIKELY(numbers[dimension] - base >= sizes[dimension]))
+            for (size_t dimension = 0; dimension < rank; dimension++) {
+                fits &= numbers[at][dimension] - base < sizes[dimension];
+                coordinates[dimension * capacity + entry] = numbers[at][dimension] - base;
+            }
+            for (size_t part = 0; part < parts; part++)
+                fits = fits && store_number(numbers[at] + rank + part * value_lanes, value_lanes,
+                                            block.shapes[at]->parts[part], part_type(type),
+                                            values + entry * size + part * size / 2);
+            if (UNLIKELY(!fits)) {
+                line = block.starts[at];
                 goto done;
-            coordinates[dimension * capacity + entry] = numbers[dimension] - base;
+            }
         }
-        for (size_t part = 0; part < parts; part++)
-            if (UNLIKELY(!store_number(numbers + rank + part * value_lanes, value_lanes,
-                                       shape->parts[part], part_type(type),
-                                       values + entry * size + part * size / 2)))
-                goto done;
-        line += length;
+        line = block.starts[count];
+        if (count < BLOCK_LINES)
+            break;
     }
 done:
     count_lines(parsed, entry);
