@@ -70,26 +70,29 @@ class Assembly(NamedTuple):
         kernels.assemble(self.keys, records, self.previous, self.plans, self.nodes_before, windows)
 
 
-def plan_layout(sorted_: Sorted, job: Job, widen: bool = False) -> Layout:
-    """Size every array, and refuse what the encoding cannot hold. `widen` lets stated widths go."""
+def plan_layout(
+    sorted_: Sorted, job: Job, widen_pos: bool = False, widen_crd: bool = False
+) -> Layout:
+    """Size every array, and refuse what the encoding cannot hold. `widen_*` lets that width go."""
     shape, encoding = sorted_.shape, sorted_.encoding
     opened = [sum(sorted_.opened(span)) for span in node_spans(encoding)]
     nodes = count_nodes(encoding, shape, opened)
     dtype = stored_type(sorted_.keys.dtype, encoding)
-    layout = Layout(
-        shape, dtype, with_default_widths(_fit_widths(sorted_, nodes, widen), shape, nodes), nodes
-    )
+    fitted = _fit_widths(sorted_, nodes, widen_pos, widen_crd)
+    layout = Layout(shape, dtype, with_default_widths(fitted, shape, nodes), nodes)
     _refuse_explosion(layout, sorted_)
     _check_singletons(sorted_, layout, opened, job)
     return layout
 
 
-def _fit_widths(sorted_: Sorted, nodes: tuple[int, ...], widen: bool) -> Encoding:
+def _fit_widths(
+    sorted_: Sorted, nodes: tuple[int, ...], widen_pos: bool, widen_crd: bool
+) -> Encoding:
     encoding = sorted_.encoding
     pos_width, crd_width = encoding.pos_width, encoding.crd_width
     position = greatest_position(encoding, nodes)
     if pos_width and (needed := narrowest_width(0, position)) > pos_width:
-        if not widen:
+        if not widen_pos:
             raise EncodingError(
                 f"{counted(position, 'entry')} in one level do not fit {pos_width}-bit positions",
                 hint=f"pass --pos-width {needed} or more",
@@ -104,7 +107,7 @@ def _fit_widths(sorted_: Sorted, nodes: tuple[int, ...], widen: bool) -> Encodin
     ]
     needed, coordinate, depth = max(needs, default=(0, 0, 0))
     if crd_width and needed > crd_width:
-        if not widen:
+        if not widen_crd:
             raise EncodingError(
                 f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit "
                 "coordinates",

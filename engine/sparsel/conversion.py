@@ -85,6 +85,9 @@ def convert(source: Source, target: Target, job: Job, release: bool = True) -> R
         and not _lists_fill(source, target)
     ):
         return Stored(source.storage)
+    if target.zeros == "drop" and target.dtype is PATTERN:
+        # Afterwards there is no value to tell them by.
+        source = drop_zeros(source, target, job, release)
     rank = len(source.entries.shape)
     if target.encoding is not None:
         return _convert(source, target, _parse(target.encoding, rank, target), job, release)
@@ -119,8 +122,28 @@ def _convert(
     )
     sorted_ = _sort_source(source, target, encoding, job, release)
     layout = plan_layout(
-        sorted_, job, widen=inherited and not (target.pos_width or target.crd_width)
+        sorted_,
+        job,
+        widen_pos=inherited and not target.pos_width,
+        widen_crd=inherited and not target.crd_width,
     )
+    _warn_of_changes(source, target, sorted_, job)
+    return Unassembled(sorted_, layout, target.zeros == "keep")
+
+
+def drop_zeros(source: Source, target: Target, job: Job, release: bool = True) -> Source:
+    """Drop zeros ahead of a conversion. Duplicates merge first, as they may make or hide one."""
+    if source.entries.dtype is PATTERN:
+        return source
+    dtype = None if target.dtype is PATTERN else target.dtype
+    merging = Target(dtype=dtype, zeros="drop", duplicates=target.duplicates)
+    coo = _parse("coo", len(source.entries.shape), merging)
+    sorted_ = _sort_source(source, merging, coo, job, release)
+    _warn_of_changes(source, merging, sorted_, job)
+    return source.changed(sorted_.entries())
+
+
+def _warn_of_changes(source: Source, target: Target, sorted_: Sorted, job: Job) -> None:
     duplicates, dtype = target.duplicates or "sum", sorted_.keys.dtype
     if sorted_.rounded:
         job.warn(f"{counted(sorted_.rounded, 'whole number')} had to be rounded to fit {dtype}")
@@ -129,7 +152,6 @@ def _convert(
         if dtype is not (target.dtype or source.entries.dtype):
             fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
         job.warn(f"{counted(sorted_.repeats, 'duplicate entry')} {fate}")
-    return Unassembled(sorted_, layout, target.zeros == "keep")
 
 
 def merged_by_rows(source: Source, dtype: ValueType | None, job: Job) -> Sorted:
@@ -167,8 +189,7 @@ def _sort_source(
 
 
 def _prepared(entries: Entries, target: Target) -> Entries:
-    # Zeros are dropped once duplicates are summed, unless no value will be left to tell them by.
-    if target.zeros == "keep" or target.dtype is PATTERN:
+    if target.zeros == "keep":  # Dropping waits until duplicates are merged.
         entries = transforms.with_zeros(entries, target.zeros)
     return transforms.cast(entries, target.dtype or entries.dtype)
 

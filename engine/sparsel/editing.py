@@ -3,7 +3,8 @@
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from sparsel.assembly import plan_layout
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.comparison import by_rows
-from sparsel.conversion import Source, Target
+from sparsel.conversion import Source, Target, drop_zeros
 from sparsel.dtypes import PATTERN, Array
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, held_entries
@@ -24,7 +25,7 @@ from sparsel.formats.text_writing import write_lines
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.limits import MAX_PARTS
-from sparsel.outputs import open_output
+from sparsel.outputs import make_folder, open_output
 from sparsel.plan import Plan, open_source
 from sparsel.result import Unassembled
 from sparsel.shapes import check_dimension, check_permutation
@@ -78,9 +79,7 @@ def split(
         written, outputs = [], []
         for index, (start, stop) in enumerate(pairwise(cuts)):
             destination = Destination.checked(part_path(pattern, index), format)
-            os.makedirs(
-                os.path.dirname(destination.path.rstrip(os.sep)) or os.curdir, exist_ok=True
-            )
+            make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
             part = along.between(start, stop)
             part = part if order is None else transforms.permute(part, order)
             outputs.append(destination.open(job))
@@ -184,27 +183,42 @@ class Compacted(NamedTuple):
 
     def write_maps(self, folder: StrPath) -> list[str]:
         """Write `dimension_<d>.map` files. Line k has the old index of new index k, both from 1."""
+        with self.writing_maps(folder) as paths:
+            return paths
+
+    @contextmanager
+    def writing_maps(self, folder: StrPath) -> Iterator[list[str]]:
+        """Draft the maps now, and put them in place only if the block, writing the tensor, ends."""
         paths = [os.path.join(folder, f"dimension_{at}.map") for at in range(len(self.maps))]
         with Job() as job:
-            os.makedirs(folder, exist_ok=True)
+            make_folder(os.fspath(folder), job)
             outputs = [open_output(path, job) for path in paths]
             for output, used in zip(outputs, self.maps, strict=True):
                 batch = Batch(len(used), [used], np.empty(0, np.uint8), PATTERN)
                 with output.blamed():
                     write_lines(held_entries(batch, (2**63,), job), 1, output, job)
                     output.finish()
+            yield paths
             for output in outputs:
                 output.commit()
-        return paths
 
 
 def compact(
-    source: StrPath | Tensor | Plan, *, dtype: Any = None, zeros: str = "auto"
+    source: StrPath | Tensor | Plan,
+    *,
+    dtype: Any = None,
+    zeros: str = "auto",
+    duplicates: str | None = None,
 ) -> Compacted:
-    """Remove every slice that has no entry. With `zeros="drop"`, a slice of zeros has none."""
-    target = Target.checked(dtype=dtype, zeros=zeros)
+    """Remove every slice that has no entry.
+
+    With `zeros="drop"`, a slice of zeros has none, once `duplicates` has merged its entries.
+    """
+    target = Target.checked(dtype=dtype, zeros=zeros, duplicates=duplicates)
     with Job() as job:
         opened = open_source(source, job, target.dtype)
+        if target.zeros == "drop":
+            opened = drop_zeros(opened, target, job)
         entries = transforms.with_zeros(opened.entries, target.zeros)
         if not entries.shape:
             raise DataError("a scalar has no slices to remove")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -193,6 +194,19 @@ def open_output(name: str, job: Job, is_folder: bool = False) -> Output:
     with output.blamed():
         output.open()
     return output
+
+
+def make_folder(path: str, job: Job) -> None:
+    """Make a folder and its parents. Those that are new go again if the job leaves them empty."""
+    for folder in reversed((Path(path), *Path(path).parents)):
+        if not folder.exists():
+            folder.mkdir(exist_ok=True)
+            job.enter(partial(_remove_if_empty, folder))
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _replace_folder(draft: str, target: str) -> None:

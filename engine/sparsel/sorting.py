@@ -120,7 +120,9 @@ def sort(
         for feed in entries.feeds
     ]
     in_order = entries.order is not None and entries.order == dimension_order(encoding)
-    if in_order and not rules.slots and job.tuning.fast_paths:
+    # The fast path drops zeros before it casts, and a cast may round a value to zero.
+    casts = any(recipe.casts for feed in entries.feeds for recipe in feed.recipes)
+    if in_order and not rules.slots and not (drop_zeros and casts) and job.tuning.fast_paths:
         outcomes = _describe_in_order(feeds, rules, job)
     else:
         outcomes = _sort_buckets(feeds, rules, job, release)

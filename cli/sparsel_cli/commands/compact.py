@@ -1,5 +1,6 @@
 """sparsel compact"""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 import sparsel
@@ -29,9 +30,12 @@ def command(
     plan, delivery = reading.scan(path), Delivery(result, writing)
 
     def compact() -> None:
-        compacted = sparsel.compact(plan, dtype=result.dtype, zeros=result.zeros)
-        delivery.deliver(compacted.plan, writing.output)
-        for written in compacted.write_maps(maps) if maps else ():
+        compacted = sparsel.compact(
+            plan, dtype=result.dtype, zeros=result.zeros, duplicates=result.duplicates
+        )
+        with compacted.writing_maps(maps) if maps else nullcontext(list[str]()) as paths:
+            delivery.deliver(compacted.plan, writing.output)
+        for written in paths:
             if not writing.quiet and not writing.as_json:
                 terminal.print_err(f"wrote {terminal.printable(written)}")
 

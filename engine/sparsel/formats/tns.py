@@ -46,6 +46,11 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             and len(first.fields) - rank in (0, 2)
         ):
             body = body._replace(value_fields=len(first.fields) - rank)  # The user gave the rank.
+            if body.value_fields == 2 and first.fields[rank].isdigit():
+                job.warn(
+                    f"{file.name}: --input-shape has rank {rank}, so the last two columns are read "
+                    f"as complex values; if the tensor has rank {rank + 1}, give one more size"
+                )
     header = Header(
         dialect.name,
         rank,
