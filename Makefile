@@ -47,7 +47,6 @@ $(VENV)/.built: $(VENV)/.pip $(NATIVE)
 	$(BIN)/python -m compileall -q engine cli
 	touch $@
 
-# The group pins PyTorch, so it goes in before the extra that would take any version.
 $(VENV)/.test: $(VENV)/.pip pyproject.toml
 	$(PIP) --group test
 	$(PIP) $(WERROR) --editable '.[all]'

@@ -187,7 +187,8 @@ def test_a_containers_limit_sets_the_default_budget(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    distributed = pytest.importorskip("distributed")
+    import distributed
+
     options = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -282,7 +283,6 @@ class TestCluster:
 
 
 def test_a_local_cluster_starts_and_stops(cli, matrix, tmp_path):
-    pytest.importorskip("distributed")
     cli("convert", matrix, "-e", "csr", "-o", "expected.mtx")
     cli("convert", matrix, "-e", "csr", "-o", "found.mtx", "--scheduler", "local")
     assert contents(tmp_path / "found.mtx") == contents(tmp_path / "expected.mtx")
@@ -290,7 +290,6 @@ def test_a_local_cluster_starts_and_stops(cli, matrix, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_named(cli, matrix):
-    pytest.importorskip("distributed")
     with socket.socket() as unused:  # Ours, and never listening.
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

@@ -7,7 +7,7 @@ import numpy as np
 from sparsel import arrays
 from sparsel.conversion import Source
 from sparsel.dtypes import TYPES, Array
-from sparsel.errors import DataError, UsageError, missing_extra
+from sparsel.errors import DataError, ResourceError, UsageError
 from sparsel.interop import layouts
 from sparsel.job import Job
 from sparsel.shapes import Shape, check_shape
@@ -20,7 +20,7 @@ def _torch() -> Any:
     try:
         import torch
     except ImportError:
-        raise missing_extra("torch", "torch", "exchanging tensors with PyTorch") from None
+        raise ResourceError("PyTorch is not installed", hint="run pip install torch") from None
     return torch
 
 
