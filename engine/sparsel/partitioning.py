@@ -57,22 +57,18 @@ class Partitioner:
     def buckets(self, feeds: Sequence[PackedFeed], release: bool) -> list[Slices]:
         """Buckets in key order. One that is still too large holds a single key, or n:m group."""
         groups = [
-            (feed, group) for feed, packers in feeds for group in self._groups(feed.chunks, packers)
+            group._replace(release=feed.release if release else None)
+            for feed, packers in feeds
+            for group in self._groups(feed.chunks, packers)
         ]
-        count = sum(group.length for _, group in groups)
+        count = sum(group.length for group in groups)
         if not groups:
             return []
         sample = self._sample(feeds, count)
         splitter = self._splitter(sample, sample, count) or Splitter(
             0, 0, 0, np.zeros(1, np.uint16)
         )
-        placed = []
-        answers = self._scatter(splitter, [group for _, group in groups])
-        for (feed, group), answer in zip(groups, answers, strict=True):
-            placed.append(answer)
-            if release and feed.release:
-                for chunk, _ in group.parts:
-                    feed.release(chunk)
+        placed = list(self._scatter(splitter, groups))
         for feed, _ in feeds:
             if release and feed.release:
                 feed.release(None)

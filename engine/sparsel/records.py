@@ -1,7 +1,7 @@
 """Records, the entries as sort keys and values, in the places where they wait."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple, Protocol
 
@@ -62,6 +62,7 @@ class Unpacked(NamedTuple):
     """Chunks that become records each time they are loaded."""
 
     parts: Sequence[tuple[Chunk, Packer]]
+    release: Callable[[Chunk], None] | None = None  # Set if they are loaded only once.
 
     @property
     def length(self) -> int:
@@ -78,6 +79,9 @@ class Unpacked(NamedTuple):
             with scratch.frame():
                 written, more = packer.pack(chunk.load(scratch), records[count:], scratch)
             count, rounded = count + written, rounded + more
+        if self.release:  # At once, so that the records can go where the chunks were.
+            for chunk, _ in self.parts:
+                self.release(chunk)
         return records[:count], rounded
 
 

@@ -15,7 +15,7 @@ from sparsel.dtypes import Array
 from sparsel.errors import ResourceError
 from sparsel.fileio import read_at
 
-_SLAB_BYTES = 16 * 2**20
+_SLAB_BYTES = 12 * 2**20
 
 
 class Spilled(NamedTuple):
