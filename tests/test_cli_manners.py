@@ -138,7 +138,12 @@ def test_a_report_that_cannot_be_written_is_an_error(redirection):
 def on_terminal(arguments, folder, until=None, **variables):
     """Return what a terminal receives. Entries are fed to the command `until` a pattern appears."""
     screen, device = pty.openpty()
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm-256color", **variables}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not re.search("COLOR|^TTY_|^COLUMNS$|^LINES$", name)
+    }
+    environment = {**inherited, "TERM": "xterm-256color", **variables}
     process = subprocess.Popen(
         [COMMAND, *arguments],
         cwd=folder,
