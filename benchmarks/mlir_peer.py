@@ -34,11 +34,8 @@ def read_seconds(matrix: Path) -> float:
     lowered = subprocess.check_output(
         [PREFIX / "bin" / "mlir-opt", "--sparsifier"], input=_PROGRAM, text=True
     )
-    options = [
-        "-O3",
-        "-entry-point-result=void",
-        f"-shared-libs={PREFIX}/lib/libmlir_c_runner_utils.so",
-    ]
+    library = min((PREFIX / "lib").glob("libmlir_c_runner_utils.*"))
+    options = ["-O3", "-entry-point-result=void", f"-shared-libs={library}"]
     printed = subprocess.check_output(
         [PREFIX / "bin" / "mlir-runner", *options], input=lowered, text=True, cwd=link.parent
     )

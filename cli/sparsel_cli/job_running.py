@@ -99,6 +99,10 @@ def _on_threads(jobs: Sequence[JobLine], at_once: int, resources: Resources) -> 
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)
+        # The pool does not know a thread that it was starting when the signal came.
+        for thread in threading.enumerate():
+            if thread.name.startswith("batch") and thread.is_alive():
+                thread.join()
 
 
 def _on_cluster(

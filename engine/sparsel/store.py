@@ -39,6 +39,7 @@ class Store:
         self._slabs: list[Array] = []  # Those that no block uses any more.
         self._room: Array = np.empty(0, np.uint8)  # The rest of the newest slab.
         self._allocated = 0
+        self._closed = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Store, (0, None), {"_folder": self.folder()}
@@ -48,6 +49,8 @@ class Store:
         import tempfile
 
         with self._lock:
+            if self._closed:  # A task that outlives an interrupted job must leave nothing behind.
+                raise ResourceError("the job has ended")
             if self._folder is None:
                 try:
                     folder = tempfile.mkdtemp(prefix="sparsel-", dir=self._parent_folder)
@@ -114,6 +117,8 @@ class Store:
                         os.unlink(entry.path)
 
     def close(self) -> None:
+        with self._lock:
+            self._closed = True
         self._room = np.empty(0, np.uint8)
         self._slabs.clear()
         if self._folder is not None:
