@@ -16,6 +16,7 @@ from sparsel.errors import ResourceError
 from sparsel.fileio import read_at
 
 _SLAB_BYTES = 12 * 2**20
+_SMALL_SLAB_BYTES = 2**16
 
 
 class Spilled(NamedTuple):
@@ -91,7 +92,9 @@ class Store:
             if len(slab) >= size:
                 return slab
             self._allocated -= len(slab)
-        size = max(size, self._slab_bytes)
+        # A small job is not worth clearing a huge page for.
+        is_small = self._allocated + size < _SMALL_SLAB_BYTES
+        size = max(size, min(self._slab_bytes, _SMALL_SLAB_BYTES) if is_small else self._slab_bytes)
         if self._allocated + size > self.allowance:
             return None
         self._allocated += size

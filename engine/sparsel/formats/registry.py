@@ -101,7 +101,7 @@ def _refuse_wrappers(file: Input) -> None:
             "this is a tar archive, not a tensor",
             hint="unpack it with tar -xf, and name the file inside",
         )
-    if re.match(_START + rb"<(?:!doctype|html)", file.head):
+    if file.head.lower().lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<!doctype", b"<html")):
         raise DataError(
             "this is an HTML page, not a tensor",
             hint="the download may have failed; fetch it again",

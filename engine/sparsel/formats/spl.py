@@ -20,7 +20,6 @@ from sparsel.limits import MAX_HEADER_BYTES
 from sparsel.outputs import Output, place_arrays, reserve
 from sparsel.result import Result
 from sparsel.storage import MappedStorage
-from sparsel.validation import layout_from_lengths, validate
 
 MANIFEST = "sparsel.json"
 _ALIGNMENT = 64
@@ -40,6 +39,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 
 
 def scan_file(path: str, job: Job) -> Scanned:
+    from sparsel.validation import layout_from_lengths, validate
+
     with open(path, "rb") as raw, blaming_damage(".spl"), zipfile.ZipFile(raw) as archive:
         if MANIFEST not in archive.namelist():
             raise DataError(
