@@ -33,9 +33,11 @@ static char *print_styled(char *text, spl_type type, const char *value, spl_styl
     if (style == SPL_STYLE_MLIR)
         return print_six_digits(text, spl_load_float(type, value));
 
-    const char *const quote = isfinite(spl_load_float(type, value)) ? "" : "\"";
-    /* Without its point, a JSON reader would take -0.0 for the integer 0. */
-    return append(spl_print_float(append(text, quote), type, value, true), quote);
+    /* JSON readers take numbers as doubles, so a narrower float is printed as the double it equals.
+     * Without its point, they would take -0.0 for the integer 0. */
+    const double wide = spl_load_float(type, value);
+    const char *const quote = isfinite(wide) ? "" : "\"";
+    return append(spl_print_float(append(text, quote), SPL_F64, &wide, true), quote);
 }
 
 size_t spl_print_list(const void *values, spl_type type, size_t count, spl_style style, char *text)

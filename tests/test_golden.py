@@ -60,6 +60,16 @@ def test_storage_equals_mlir(case):
         check_storage(case)
 
 
+@pytest.mark.parametrize("case", [case for case in cases("mlir_cases.jsonl") if "dtype" in case.id])
+def test_json_values_are_exact_as_doubles(case, tmp_path):
+    tensor = pack(case["inputs"][0], case["encoding"])
+    tensor.write(tmp_path / "a.json")
+    values = json.loads((tmp_path / "a.json").read_text())["values"]
+    assert [complex(*np.atleast_1d(value)) for value in values] == tensor.values.astype(
+        complex
+    ).tolist()
+
+
 @pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 @pytest.mark.parametrize("case", cases("reader_cases.jsonl"))
 def test_awkward_file(case, tmp_path):
