@@ -1,6 +1,6 @@
 /* Sorted records to level arrays. A block of records descends the levels together: each level turns
  * the positions of their parents into the positions of their own nodes. */
-#include "values.h"
+#include "codes.h"
 
 /* A block of the records, with the position that each has reached. */
 typedef struct {
@@ -26,14 +26,21 @@ SPECIALISED uint64_t count_changes(key_prefix prefix, const uint64_t *records, s
     return changes;
 }
 
-uint64_t spl_count_changes(const spl_keys *keys, const uint64_t *records, size_t count, size_t span)
+static uint64_t count_span_changes(const spl_keys *keys, const uint64_t *records, size_t count,
+                                   size_t span)
 {
-    const key_prefix prefix = prefix_of(keys, span);
+    const key_prefix prefix = prefix_of(keys, span), in_first_word = {0, prefix.mask};
 
+    if (keys->stride == 1)
+        return count_changes(in_first_word, records, count, 1);
     if (prefix.word == 0)
-        return count_changes((key_prefix){0, prefix.mask}, records, count, keys->stride);
+        return count_changes(in_first_word, records, count, keys->stride);
     return count_changes(prefix, records, count, keys->stride);
 }
+
+WIDEST_FUNCTION(uint64_t, spl_count_changes, count_span_changes,
+                (const spl_keys *keys, const uint64_t *records, size_t count, size_t span),
+                (keys, records, count, span))
 
 static void descend_dense(block *entries, spl_field field, uint64_t fanout)
 {
@@ -218,6 +225,17 @@ SPECIALISED void store_values_of(const block *entries, spl_window window, size_t
                       size);
 }
 
+static void store_coded_values(const block *entries, spl_window window)
+{
+    const size_t stride = entries->keys->stride, count = entries->count;
+    uint64_t values[SPL_BLOCK];
+
+    decode_records(entries->keys, entries->records, count, stride, (char *)values, 8);
+    for (size_t at = 0; at < count; at++)
+        if (LIKELY(entries->nodes[at] - window.first < window.count))
+            index_store(with_width(window.items, 8), entries->nodes[at] - window.first, values[at]);
+}
+
 static spl_status descend(block *entries, const spl_level_plan *levels, level_state *states,
                           spl_fault *fault)
 {
@@ -268,7 +286,9 @@ spl_status spl_assemble(const spl_keys *keys, const uint64_t *records, size_t co
         const spl_status status = descend(&entries, levels, states, fault);
         if (status != SPL_OK)
             return fail_at(fault, status, first + fault->index);
-        if (values.count > 0 && values.items.bytes == 8)
+        if (values.count > 0 && keys->coded)
+            store_coded_values(&entries, values);
+        else if (values.count > 0 && values.items.bytes == 8)
             store_values_of(&entries, values, 8);
         else if (values.count > 0)
             store_values_of(&entries, values, values.items.bytes);

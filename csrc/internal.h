@@ -24,6 +24,28 @@ static inline bool has_avx2(void)
 }
 #endif
 
+/* Defines `name` as a call of `body`, which is compiled again for AVX2 with all that it calls: the
+ * compiler then vectorises its loops twice as wide. Sanitizers would take minutes over the copy. */
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define WIDEST(result, keyword, name, body, parameters, arguments)                                 \
+    WITH_AVX2 __attribute__((flatten)) static result name##_avx2 parameters                        \
+    {                                                                                              \
+        keyword body arguments;                                                                    \
+    }                                                                                              \
+    result name parameters                                                                         \
+    {                                                                                              \
+        keyword(has_avx2() ? name##_avx2 arguments : body arguments);                              \
+    }
+#else
+#define WIDEST(result, keyword, name, body, parameters, arguments)                                 \
+    result name parameters                                                                         \
+    {                                                                                              \
+        keyword body arguments;                                                                    \
+    }
+#endif
+#define WIDEST_FUNCTION(result, ...) WIDEST(result, return, __VA_ARGS__)
+#define WIDEST_PROCEDURE(...) WIDEST(void, , __VA_ARGS__)
+
 __extension__ typedef unsigned __int128 uint128;
 __extension__ typedef __int128 int128;
 
@@ -139,6 +161,11 @@ SPECIALISED bool prefixes_differ(key_prefix prefix, const uint64_t *a, const uin
     for (size_t word = 0; word < prefix.word; word++)
         changed |= a[word] ^ b[word];
     return changed != 0;
+}
+
+static inline uint64_t low_bits(unsigned count)
+{
+    return count < 64 ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
 }
 
 static inline uint64_t field_of(spl_field field, const uint64_t *record)

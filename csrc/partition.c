@@ -1,6 +1,34 @@
 /* Groups a run of records into ranges of keys: count, prefix-sum, scatter. */
 #include "internal.h"
 
+SPECIALISED size_t cell_of(uint64_t key, uint64_t low, uint32_t shift, uint64_t last)
+{
+    const uint64_t cell = (key - low) >> shift;
+    return LIKELY(cell <= last && key >= low) ? cell : key < low ? 0 : last;
+}
+
+/* A heavy cell gets a bucket of its own, so that a second split narrows it. */
+void spl_balance(const spl_splitter *splitter, const uint64_t *sample, size_t count, size_t stride,
+                 uint32_t *weights)
+{
+    const size_t last = splitter->cells - 1, share = count / splitter->buckets + 1;
+    uint16_t *const table = splitter->bucket_of_cell;
+    size_t before = 0;
+
+    for (size_t at = 0; at < count; at++)
+        weights[cell_of(sample[at * stride + splitter->word], splitter->low, splitter->shift,
+                        last)]++;
+    table[0] = 0;
+    for (size_t cell = 1; cell <= last; cell++) {
+        const size_t after = before + weights[cell - 1];
+        const bool heavy = 2 * weights[cell] >= share || 2 * weights[cell - 1] >= share;
+        table[cell] = (uint16_t)(table[cell - 1] + (heavy || after / share != before / share));
+        before = after;
+    }
+    if (table[last] == 0)
+        table[last] = 1;
+}
+
 /* A table look-up, where comparing against splitters would take a step per halving. */
 static void classify(const spl_splitter *splitter, const uint64_t *records, size_t count,
                      size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
@@ -11,8 +39,7 @@ static void classify(const spl_splitter *splitter, const uint64_t *records, size
 
 #pragma GCC unroll 4
     for (size_t at = 0; at < count; at++, key += stride) {
-        const uint64_t cell = (*key - low) >> shift;
-        ids[at] = table[LIKELY(cell <= last && *key >= low) ? cell : *key < low ? 0 : last];
+        ids[at] = table[cell_of(*key, low, shift, last)];
         counts[ids[at]]++;
     }
 }
@@ -40,8 +67,8 @@ SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, c
     }
 }
 
-void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
-                   size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
+static void partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
+                      size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
 {
     uint32_t *const ends = starts + 1;
     uint32_t total = 0;
@@ -66,3 +93,8 @@ void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t
     else
         scatter(records, count, stride, ids, out, ends);
 }
+
+WIDEST_PROCEDURE(spl_partition, partition,
+                 (const spl_splitter *splitter, const uint64_t *records, size_t count,
+                  size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts),
+                 (splitter, records, count, stride, ids, out, starts))

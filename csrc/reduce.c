@@ -43,24 +43,12 @@ static bool replaces(spl_type type, const void *held, const void *next, spl_dupl
     return !is_nan(a) && (is_nan(b) || (policy == SPL_MIN ? is_less(b, a) : is_less(a, b)));
 }
 
-SPECIALISED size_t next_repeat(const uint64_t *records, size_t at, size_t count, size_t stride,
-                               size_t words)
-{
-    const key_prefix key = {words - 1, UINT64_MAX};
-
-    while (at < count && prefixes_differ(key, records + (at - 1) * stride, records + at * stride))
-        at++;
-    return at;
-}
-
 spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, spl_duplicates policy,
                       uint64_t *repeats, spl_fault *fault)
 {
     const size_t stride = keys->stride, words = keys->words, total = *count;
     const spl_type type = keys->type;
-    /* Most runs have no duplicate, and then nothing is written. */
-    size_t kept = words == 1 ? next_repeat(records, 1, total, stride, 1)
-                             : next_repeat(records, 1, total, stride, words);
+    size_t kept = 1;
     uint64_t repeated = 0;
 
     for (size_t at = kept; at < total; at++) {

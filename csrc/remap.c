@@ -1,6 +1,6 @@
 /* Runs a chain of coordinate changes in one pass. Entries go through in blocks that stay in the
  * first-level cache, one operation at a time, so each loop is tight and dispatch costs nothing. */
-#include "values.h"
+#include "codes.h"
 
 static inline uint64_t *register_at(const spl_remap *remap, size_t number_of_register)
 {
@@ -192,10 +192,32 @@ size_t spl_remap_to_columns(const spl_remap *remap, const spl_batch *batch, uint
     return total;
 }
 
-static void pack_word(const spl_remap *remap, const spl_keys *keys, size_t word, size_t count,
-                      uint64_t *restrict packed)
+SPECIALISED void widen_codes(const char *restrict codes, size_t bytes, size_t count, uint32_t scale,
+                             uint32_t mask, uint64_t *restrict packed)
 {
-    memset(packed, 0, count * 8);
+    for (size_t at = 0; at < count; at++)
+        packed[at] =
+            (uint32_t)sign_extend(load_bytes(codes + at * bytes, bytes), bytes) * scale & mask;
+}
+
+/* Starts the last word of each coded record with its code. */
+static void pack_codes(const spl_keys *keys, const spl_batch *batch, size_t first, size_t count,
+                       uint32_t scale, uint64_t *packed)
+{
+    const size_t bytes = value_size(batch->type);
+    const char *const codes = (const char *)batch->values + first * bytes;
+    const uint32_t mask = (uint32_t)low_bits(code_bits(keys));
+
+    switch (bytes) {
+    case 1: widen_codes(codes, 1, count, scale, mask, packed); break;
+    case 2: widen_codes(codes, 2, count, scale, mask, packed); break;
+    default: widen_codes(codes, 4, count, scale, mask, packed); break;
+    }
+}
+
+static void pack_fields(const spl_remap *remap, const spl_keys *keys, size_t word, size_t count,
+                        uint64_t *restrict packed)
+{
     for (size_t level = 0; level < keys->levels; level++) {
         const spl_field field = keys->fields[level];
         const uint64_t *const source = register_at(remap, remap->outputs[level]);
@@ -218,10 +240,10 @@ SPECIALISED void interleave(const uint64_t *packed, const char *values, size_t s
     }
 }
 
-size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
-                            uint64_t *records)
+static size_t remap_to_records(const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
+                               uint32_t code_scale, uint64_t *records)
 {
-    const size_t size = value_size(keys->type), stride = keys->stride;
+    const size_t size = keys->coded ? 0 : value_size(keys->type), stride = keys->stride;
     size_t total = 0;
 
     for (size_t first = 0; first < batch->count; first += SPL_BLOCK) {
@@ -233,7 +255,11 @@ size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, cons
         uint64_t *const out = records + total * stride;
 
         for (size_t word = 0; word < keys->words; word++) {
-            pack_word(remap, keys, word, count, packed);
+            if (keys->coded && word + 1 == keys->words)
+                pack_codes(keys, batch, first, count, code_scale, packed);
+            else
+                memset(packed, 0, count * 8);
+            pack_fields(remap, keys, word, count, packed);
             if (stride == 1)
                 memcpy(out, packed, count * 8);
             else if (word + 1 < keys->words)
@@ -250,3 +276,8 @@ size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, cons
     }
     return total;
 }
+
+WIDEST_FUNCTION(size_t, spl_remap_to_records, remap_to_records,
+                (const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
+                 uint32_t code_scale, uint64_t *records),
+                (remap, batch, keys, code_scale, records))

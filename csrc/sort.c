@@ -22,31 +22,63 @@ typedef struct {
     unsigned shift, bits, passes;
 } digit_plan;
 
-static void insertion_sort(const spl_keys *keys, buffers run)
+/* The bits at the bottom of a word that are no part of the key. */
+static inline unsigned floor_of(const spl_keys *keys, size_t word)
 {
-    const size_t stride = keys->stride, words = keys->words;
+    return word + 1 == keys->words ? keys->spare : 0;
+}
 
+/* Whether record `a` belongs after `b`. `spare` has the bits of the last word that do not count. */
+SPECIALISED bool follows(const uint64_t *a, const uint64_t *b, size_t words, uint64_t spare)
+{
+    for (size_t word = 0; word + 1 < words; word++)
+        if (a[word] != b[word])
+            return a[word] > b[word];
+    return a[words - 1] > (b[words - 1] | spare);
+}
+
+SPECIALISED void insertion_sort_of(buffers run, size_t stride, size_t words, uint64_t spare)
+{
     for (size_t at = 1; at < run.count; at++) {
         uint64_t *hole = run.records + at * stride;
-        if (compare_keys(hole - stride, hole, words) <= 0)
+        if (!follows(hole - stride, hole, words, spare))
             continue;
         copy_record(run.spare, hole, stride);
         do {
             copy_record(hole, hole - stride, stride);
             hole -= stride;
-        } while (hole > run.records && compare_keys(hole - stride, run.spare, words) > 0);
+        } while (hole > run.records && follows(hole - stride, run.spare, words, spare));
         copy_record(hole, run.spare, stride);
     }
 }
 
-static bool ascends(buffers run, size_t stride, size_t word)
+static void insertion_sort(const spl_keys *keys, buffers run)
 {
-    const uint64_t *key = run.records + word;
+    if (keys->stride == 1)
+        insertion_sort_of(run, 1, 1, low_bits(keys->spare));
+    else
+        insertion_sort_of(run, keys->stride, keys->words, low_bits(keys->spare));
+}
 
-    for (size_t at = 1; at < run.count; at++, key += stride)
-        if (key[0] > key[stride])
-            return false;
-    return true;
+SPECIALISED size_t next_descent_of(buffers run, size_t at, size_t stride, size_t words,
+                                   uint64_t spare)
+{
+#pragma GCC unroll 4
+    for (; at < run.count; at++)
+        if (UNLIKELY(
+                follows(run.records + (at - 1) * stride, run.records + at * stride, words, spare)))
+            break;
+    return at;
+}
+
+/* The first record from `at` that belongs before its neighbour, or the count. */
+static size_t next_descent(const spl_keys *keys, buffers run, size_t at)
+{
+    const uint64_t spare = low_bits(keys->spare);
+
+    if (keys->words == 1)
+        return next_descent_of(run, at, keys->stride, 1, spare);
+    return next_descent_of(run, at, keys->stride, keys->words, spare);
 }
 
 /* Whether, among the first records, those that agree above bit `shift` come in order. Then a stable
@@ -75,43 +107,31 @@ __attribute__((noinline)) static bool seems_settled(buffers run, size_t stride, 
 /* The low bits that the sort may leave alone, which must be fewer than the `varying` ones. */
 static unsigned settled_bits(const spl_keys *keys, buffers run, size_t word, unsigned varying)
 {
+    const unsigned floor = floor_of(keys, word);
+
     for (size_t level = 0; level < keys->levels && run.count >= 2 * PROBED; level++) {
         const spl_field field = keys->fields[level];
-        if (field.word == word && field.shift > 0 && field.shift < varying &&
+        if (field.word == word && field.shift > floor && field.shift < varying &&
             seems_settled(run, keys->stride, word, field.shift))
             return field.shift;
     }
-    return 0;
+    return floor;
 }
 
-SPECIALISED void find_extremes(buffers run, size_t stride, size_t word, uint64_t *least,
-                               uint64_t *greatest)
-{
-    const uint64_t *const keys = run.records + word, final = keys[(run.count - 1) * stride];
-    uint64_t low = final, high = final;
-
-    /* Taken in pairs, so that each waits for half as many comparisons before it. */
-    for (size_t at = 0; at + 1 < run.count; at += 2) {
-        const uint64_t a = keys[at * stride], b = keys[(at + 1) * stride];
-        const uint64_t lesser = a < b ? a : b, greater = a ^ b ^ lesser;
-        low = lesser < low ? lesser : low;
-        high = greater > high ? greater : high;
-    }
-    *least = low;
-    *greatest = high;
-}
-
+/* Plans for the first word, from `word` on, in which the records differ. They must differ. */
 static digit_plan plan_digits(const spl_keys *keys, buffers run, size_t word)
 {
     const unsigned widest = (unsigned)smaller(DIGIT_BITS, bit_length(run.count));
-    uint64_t low, high;
+    const spl_field whole = {(uint32_t)word, 0, ~low_bits(floor_of(keys, word))};
+    const spl_extremes ends = spl_field_extremes(whole, run.records, run.count, keys->stride);
 
-    find_extremes(run, keys->stride, word, &low, &high);
-    const unsigned settled = settled_bits(keys, run, word, bit_length(low ^ high));
-    low = low >> settled << settled;
-
-    const unsigned top = bit_length(high - low), unsettled = top - settled;
+    if (ends.least == ends.greatest)
+        return plan_digits(keys, run, word + 1);
+    const unsigned settled = settled_bits(keys, run, word, bit_length(ends.least ^ ends.greatest));
+    const uint64_t low = ends.least >> settled << settled;
+    const unsigned top = bit_length(ends.greatest - low), unsettled = top - settled;
     const unsigned passes = (unsettled + widest - 1) / widest;
+
     if (unsettled <= smaller(LONE_DIGIT_BITS, bit_length(run.count)))
         return (digit_plan){word, low, settled, unsettled, 1};
     if (passes <= MOST_PASSES)
@@ -162,8 +182,7 @@ SPECIALISED buffers sort_digits_by_passes(buffers run, size_t stride, digit_plan
     }
 }
 
-/* Not inlined, so that the counts are not on the stack of every level of recursion. */
-__attribute__((noinline)) static buffers sort_digits(buffers run, size_t stride, digit_plan plan)
+static buffers sort_digits_by_stride(buffers run, size_t stride, digit_plan plan)
 {
     switch (stride) {
     case 1: return sort_digits_by_passes(run, 1, plan);
@@ -173,58 +192,52 @@ __attribute__((noinline)) static buffers sort_digits(buffers run, size_t stride,
     }
 }
 
+/* Not inlined, so that the counts are not on the stack of every level of recursion. */
+__attribute__((noinline)) static buffers sort_digits(buffers run, size_t stride, digit_plan plan);
+WIDEST_FUNCTION(buffers, sort_digits, sort_digits_by_stride,
+                (buffers run, size_t stride, digit_plan plan), (run, stride, plan))
+
 static buffers sort_from_word(const spl_keys *keys, buffers run, size_t word);
 
-/* Finishes each group of records that the digits of `plan` could not tell apart. */
-static void sort_ties(const spl_keys *keys, buffers run, digit_plan plan, size_t next_word)
+/* Finishes those groups of records, tied in the digits of `plan`, that are out of order. */
+static void sort_ties(const spl_keys *keys, buffers run, digit_plan plan)
 {
     const size_t stride = keys->stride;
     const uint64_t *const key = run.records + plan.word;
 
-    for (size_t begin = 0, end; begin < run.count; begin = end) {
-        const uint64_t digits = (key[begin * stride] - plan.low) >> plan.shift;
-        for (end = begin + 1; end < run.count; end++)
-            if ((key[end * stride] - plan.low) >> plan.shift != digits)
-                break;
-        if (end - begin == 1)
-            continue;
+    for (size_t end = 0; (end = next_descent(keys, run, end + 1)) < run.count;) {
+        const uint64_t digits = (key[end * stride] - plan.low) >> plan.shift;
+        size_t begin = end - 1;
 
+        while (begin > 0 && (key[(begin - 1) * stride] - plan.low) >> plan.shift == digits)
+            begin--;
+        while (end < run.count && (key[end * stride] - plan.low) >> plan.shift == digits)
+            end++;
         const buffers tie = {run.records + begin * stride, run.spare + begin * stride, end - begin};
-        if (sort_from_word(keys, tie, next_word).records != tie.records)
+        if (sort_from_word(keys, tie, plan.word).records != tie.records)
             memcpy(tie.records, tie.spare, tie.count * stride * 8);
     }
 }
 
-/* The records agree in every word before `word`. */
+/* The records agree in every word before `word`, and some are out of order. */
 static buffers sort_from_word(const spl_keys *keys, buffers run, size_t word)
 {
     if (run.count <= SHORT_RUN) {
         insertion_sort(keys, run);
         return run;
     }
-    if (!ascends(run, keys->stride, word)) {
-        const digit_plan plan = plan_digits(keys, run, word);
-        run = sort_digits(run, keys->stride, plan);
-        if (plan.shift > 0 && !ascends(run, keys->stride, word)) {
-            sort_ties(keys, run, plan, word);
-            return run;
-        }
-    }
-    if (word + 1 < keys->words)
-        sort_ties(keys, run, (digit_plan){.word = word}, word + 1);
+    const digit_plan plan = plan_digits(keys, run, word);
+    run = sort_digits(run, keys->stride, plan);
+    if (plan.word + 1 < keys->words || plan.shift > keys->spare)
+        sort_ties(keys, run, plan);
     return run;
 }
 
 uint64_t *spl_sort(const spl_keys *keys, uint64_t *records, uint64_t *spare, size_t count,
                    bool *moved)
 {
-    const size_t stride = keys->stride;
+    const buffers run = {records, spare, count};
 
-    for (size_t at = 1; at < count; at++) {
-        if (compare_keys(records + (at - 1) * stride, records + at * stride, keys->words) > 0) {
-            *moved = true;
-            return sort_from_word(keys, (buffers){records, spare, count}, 0).records;
-        }
-    }
-    return records;
+    *moved = next_descent(keys, run, 1) < count;
+    return *moved ? sort_from_word(keys, run, 0).records : records;
 }

@@ -81,13 +81,16 @@ typedef struct {
 } spl_field;
 
 /* A record is `stride` 64-bit words: a key of `words` words, most significant first, then a value.
- */
+ * A `coded` record has no words for its value. Its code is in the key's spare bits instead. */
 typedef struct {
     size_t words;
     size_t stride;
     size_t levels;
     const spl_field *fields;
     spl_type type;
+    uint32_t spare; /* Low bits of the last word, under the fields, that are no part of the key. */
+    bool coded;
+    uint32_t decimals;
 } spl_keys;
 
 /* ---- parse.c ---- */
@@ -156,6 +159,43 @@ size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text);
 /* Prints each value followed by the style's separator, and returns the length. */
 size_t spl_print_list(const void *values, spl_type type, size_t count, spl_style style, char *text);
 
+/* ---- columns.c ---- */
+
+void spl_clear(void *buffer, size_t bytes);
+
+/* Copies items to an array that is no wider. They must fit. */
+void spl_narrow(spl_indices from, size_t count, spl_indices to);
+
+typedef struct {
+    uint64_t least, greatest;
+} spl_extremes;
+
+/* Of one or more items, none negative. */
+spl_extremes spl_column_extremes(spl_indices column, size_t count);
+
+/* Of one field, in one or more records. */
+spl_extremes spl_field_extremes(spl_field field, const uint64_t *records, size_t count,
+                                size_t stride);
+
+/* ---- codes.c ---- */
+
+/* Counts, ratings and prices are small whole numbers, or that many tenths or hundredths. Such an
+ * i64 or f64 value is exactly its code, a signed integer of up to 32 bits, over 10^decimals. */
+typedef struct {
+    uint32_t decimals;
+    uint32_t bits; /* With the sign. 0 if some value has no code. */
+} spl_coding;
+
+/* Writes the codes that have the fewest decimals. */
+spl_coding spl_encode(const void *values, spl_type type, size_t count, int32_t *codes);
+
+void spl_decode(spl_indices codes, uint32_t decimals, size_t count, spl_type type, void *values);
+
+/* From coded records to plain ones, and back, which fails unless every value has a code that fits.
+ * `keys` describes the coded ones. */
+void spl_decode_records(const spl_keys *keys, const uint64_t *coded, size_t count, uint64_t *plain);
+bool spl_encode_records(const spl_keys *keys, const uint64_t *plain, size_t count, uint64_t *coded);
+
 /* ---- cast.c ---- */
 
 typedef enum { SPL_SAME, SPL_NEGATED, SPL_CONJUGATED } spl_mirror;
@@ -199,20 +239,30 @@ typedef struct {
 size_t spl_remap_to_columns(const spl_remap *remap, const spl_batch *batch, uint64_t *columns,
                             void *values);
 
-/* Writes the surviving entries as records, one output per key field, and returns how many. */
+/* Writes the surviving entries as records, one output per key field, and returns how many. For
+ * coded records the batch's values are codes, which are multiplied by `code_scale`. */
 size_t spl_remap_to_records(const spl_remap *remap, const spl_batch *batch, const spl_keys *keys,
-                            uint64_t *records);
+                            uint32_t code_scale, uint64_t *records);
 
 /* ---- records.c ---- */
 
-/* Splits records into one column of `count` items per field, and their values. */
-void spl_unpack(const spl_keys *keys, const uint64_t *records, size_t count, uint64_t *columns,
-                void *values);
+/* Splits records into one column of 4 or 8 bytes per field, and their values. */
+void spl_unpack(const spl_keys *keys, const uint64_t *records, size_t count,
+                const spl_indices *columns, void *values);
 
-/* Copies between one buffer and `count` scattered slices, given by address and size in bytes. */
-void spl_gather(const uint64_t *addresses, const uint64_t *sizes, size_t count, void *buffer);
-void spl_scatter(const uint64_t *addresses, const uint64_t *sizes, size_t count,
-                 const void *buffer);
+/* One bucket's slice of each of several runs of records. Run r is at `addresses[r]`, and its slice
+ * goes from record `starts[r * step]` up to the one that the next item of `starts` names. */
+typedef struct {
+    size_t runs;
+    const uint64_t *addresses;
+    const uint32_t *starts;
+    size_t step;
+    size_t stride;
+} spl_slices;
+
+/* Copies the first `count` records of the slices to one buffer, or back. */
+void spl_gather(const spl_slices *slices, size_t count, uint64_t *buffer);
+void spl_scatter(const spl_slices *slices, size_t count, const uint64_t *buffer);
 
 /* ---- partition.c ---- */
 
@@ -222,9 +272,14 @@ typedef struct {
     uint64_t low;
     uint32_t shift;
     size_t cells;
-    const uint16_t *bucket_of_cell;
+    uint16_t *bucket_of_cell;
     size_t buckets;
 } spl_splitter;
+
+/* Numbers the cells by bucket, so that about `buckets` of them share a sample of keys evenly.
+ * `weights` is zeroed scratch, an item per cell. */
+void spl_balance(const spl_splitter *splitter, const uint64_t *sample, size_t count, size_t stride,
+                 uint32_t *weights);
 
 /* Groups records by bucket, stably. `ids` is scratch for `count` items; `starts` gets buckets + 1.
  */
@@ -234,7 +289,7 @@ void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t
 /* ---- sort.c ---- */
 
 /* Sorts fewer than 2^32 records, stably, and returns whichever buffer holds the result.
- * `moved` is set unless they were in order already. */
+ * `moved` says whether any was out of order. */
 uint64_t *spl_sort(const spl_keys *keys, uint64_t *records, uint64_t *spare, size_t count,
                    bool *moved);
 
@@ -249,6 +304,8 @@ typedef enum {
     SPL_KEEP,
     SPL_REFUSE
 } spl_duplicates;
+
+/* These three take only plain records. */
 
 /* Merges sorted records with equal keys in place, updating `count` and adding the repeats to
  * `repeats`. Fails at record `index`. */

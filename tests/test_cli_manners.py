@@ -2,6 +2,7 @@
 
 import os
 import pty
+import random
 import re
 import select
 import shlex
@@ -11,7 +12,10 @@ from contextlib import suppress
 import pytest
 
 import sparsel
-from sparsel_cli.parsing import COMMANDS, parse, parser
+from sparsel_cli.parameters import COMMANDS, parameters_of
+from sparsel_cli.parsing import parse
+from sparsel_cli.plain_lines import read_plainly
+from sparsel_cli.typer_app import parser, read_fully
 from support import COMMAND, ROOT, SAMPLES
 
 MATRIX = SAMPLES / "matrix.mtx"
@@ -202,6 +206,47 @@ def test_start_up_loads_only_what_is_used(cli):
     version, packages = imported(cli, "--version")
     assert version == f"sparsel {sparsel.__version__}\n"
     assert "sparsel_cli" in packages and not packages & {"numpy", "scipy", "typer", "rich"}
-    for options in (["--quiet"], []):
-        packages = imported(cli, "convert", MATRIX, "-e", "csr", "-o", "m.spl", *options)[1]
-        assert "numpy" in packages and not packages & {"rich", "scipy", "ml_dtypes", "xopen"}
+    heavy = {"numpy", "typer", "rich", "scipy", "ml_dtypes", "xopen", "inspect", "dataclasses"}
+    for line in (
+        [MATRIX, "-e", "csr", "-o", "m.spl", "--quiet"],
+        [MATRIX, "-e", "csc", "--dtype", "f32", "-o", "m.tns", "--to", "tns-mlir"],
+        ["m.tns", "--permute", "1,0", "--threads", "2", "-o", "m.mtx"],
+    ):
+        packages = imported(cli, "convert", *line)[1]
+        assert "sparsel" in packages and not packages & heavy
+
+
+VALUES = [
+    "a.mtx",
+    "-",
+    "",
+    "0",
+    "2",
+    "007",
+    "-1",
+    "+3",
+    "1_0",
+    "1.5",
+    "\u0663",
+    "--",
+    "-q",
+    "-ecsr",
+]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_plain_line_means_what_it_does_to_typer(name):
+    rng, answered = random.Random(name), 0
+    flags = [word for each in parser(name).params for word in each.opts if word.startswith("-")]
+    for _ in range(1500):
+        pieces = [[rng.choice(VALUES[:6])] for _ in range(rng.randrange(4))]
+        pieces += [
+            [rng.choice(flags), *rng.choices(VALUES, k=rng.choice([0, 1, 1, 1]))]
+            for _ in range(rng.randrange(4))
+        ]
+        pieces += [[flag, "1"] for flag in ("--dim", "-o") if flag in flags and rng.random() < 0.7]
+        words = [word for piece in rng.sample(pieces, len(pieces)) for word in piece]
+        if (values := read_plainly(parameters_of(name), words)) is not None:
+            answered += 1
+            assert values == read_fully(name, [name, *words], with_help=True), words
+    assert answered > 40

@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel import kernels
 from sparsel.buffers import Scratch
 from sparsel.dtypes import value_type
+from sparsel.kernels import text as kernels
 from support import require
 
 COUNT = int(os.environ.get("SPARSEL_NUMBERS", "200000"))
@@ -31,7 +31,7 @@ def generators():
 
 def try_parse(words, dtype, general_only):
     text = "".join(f"{word}\n" for word in words).encode()
-    padded = np.frombuffer(text + bytes(kernels.TEXT_PADDING), np.uint8)
+    padded = memoryview(text + bytes(kernels.TEXT_PADDING))
     layout = kernels.LineFormat((), 0, 1, value_type(dtype), general_only=general_only)
     return kernels.parse_entries(padded, len(text), layout, len(words), Scratch())
 
@@ -40,7 +40,7 @@ def assert_read_as(words, expected, general_only):
     parsed = try_parse(words, expected.dtype, general_only)
     assert not [words[line] for line, _ in parsed.faults]
     bits = f"u{expected.itemsize}"
-    wrong = np.flatnonzero(parsed.batch.values.view(bits) != expected.view(bits))
+    wrong = np.flatnonzero(np.asarray(parsed.batch.values) != expected.view(bits))
     assert not [words[at] for at in wrong[:5]]
 
 

@@ -9,10 +9,10 @@ from support import ROOT
 def imports():
     """Each module's imports, the lazy ones inside functions too."""
     paths = {
-        ".".join(path.relative_to(ROOT / top).with_suffix("").parts): path
+        ".".join(path.relative_to(ROOT / top).with_suffix("").parts).removesuffix(".__init__"): path
         for top in ("engine", "cli")
         for path in (ROOT / top).rglob("*.py")
-        if path.stem != "__init__"
+        if path != ROOT / "engine/sparsel/__init__.py"  # Its names load on first use.
     }
     found = {name: set() for name in paths}
     for name, path in paths.items():
@@ -29,7 +29,7 @@ def imports():
 def test_there_is_no_import_cycle():
     order = list(TopologicalSorter(imports()).static_order())
     assert (
-        order.index("sparsel.kernels")
+        order.index("sparsel.kernels.boundary")
         < order.index("sparsel.sorting")
         < order.index("sparsel.tensor")
     )
@@ -44,4 +44,6 @@ def test_the_engine_knows_no_terminal_and_one_module_knows_c():
         for imported in graph[name]
     }
     assert not engine & {"typer", "rich", "sparsel_cli"}
-    assert [name for name in graph if "sparsel._native" in graph[name]] == ["sparsel.kernels"]
+    assert [name for name in graph if "sparsel._native" in graph[name]] == [
+        "sparsel.kernels.boundary"
+    ]

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import typer
-
 from sparsel.errors import ResourceError, SparselError, SparselWarning, UsageError, from_os_error
 from sparsel.settings import resources
 from sparsel_cli.terminal import has_colour, print_err, printable
@@ -84,7 +82,11 @@ def describe(error: SparselError, severity: str, colour: bool) -> str:
 
 
 def _label(word: str, colour: bool) -> str:
-    return typer.style(f"{word}:", fg=_COLOURS[word], bold=True) if colour else f"{word}:"
+    if not colour:
+        return f"{word}:"
+    import typer
+
+    return typer.style(f"{word}:", fg=_COLOURS[word], bold=True)
 
 
 def _excerpt(text: str, line: int | None, column: int | None) -> list[str]:

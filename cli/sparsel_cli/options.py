@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, NamedTuple
 
-import typer
-
 import sparsel
 from sparsel.conversion import ZEROS, Target
 from sparsel.dtypes import TYPES
@@ -18,6 +16,17 @@ from sparsel.shapes import check_permutation
 from sparsel.sorting import DUPLICATES
 
 
+class Declared(NamedTuple):
+    """An option or an argument. Typer is told of it only if it has to be loaded."""
+
+    names: tuple[str, ...] | None  # None for an argument. With no names, the parameter's is used.
+    help: str
+    value: str | None = None  # Its name in the help.
+    panel: str | None = None
+    suggest: tuple[str, ...] = ()  # For shell completion.
+    least: int | None = None
+
+
 def option(
     *names: str,
     help: str,
@@ -25,21 +34,12 @@ def option(
     panel: str | None = None,
     suggest: Iterable[str] = (),
     least: int | None = None,
-) -> Any:
-    """Declare an option. `value` names its value in the help; `suggest` is for shell completion."""
-    return typer.Option(
-        *names,
-        help=help,
-        metavar=value,
-        rich_help_panel=panel,
-        autocompletion=(lambda: list(suggest)) if suggest else None,
-        min=least,
-        show_default=False,
-    )
+) -> Declared:
+    return Declared(names, help, value, panel, tuple(suggest), least)
 
 
-def argument(name: str, help: str) -> Any:
-    return typer.Argument(metavar=name, help=help, show_default=False)
+def argument(name: str, help: str) -> Declared:
+    return Declared(None, help, name)
 
 
 def integers(text: str, name: str) -> tuple[int, ...]:

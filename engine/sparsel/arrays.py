@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sparsel import kernels
 from sparsel.batch import Batch
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL, PATTERN, Array, ValueType, value_type
@@ -13,6 +12,7 @@ from sparsel.encoding import Encoding
 from sparsel.entries import held_entries
 from sparsel.errors import DataError, UsageError
 from sparsel.job import Job
+from sparsel.kernels.checks import find_disorder, find_outside
 from sparsel.layout import Layout, count_nodes, with_default_widths
 from sparsel.limits import MAX_SIZE
 from sparsel.shapes import Shape, check_rank, check_shape
@@ -93,7 +93,7 @@ def coordinate_batch(
     length = max(lengths, default=0)
     for dimension, column in enumerate(columns):
         size = MAX_SIZE if shape is None else shape[dimension]
-        if (at := kernels.find_outside(column, 0, size, range(length))) is not None:
+        if (at := find_outside(column, 0, size, range(length))) is not None:
             raise DataError(
                 f"coordinate {column[at]} of entry {at} is outside dimension {dimension}, "
                 f"of size {size}"
@@ -109,7 +109,7 @@ def ascend(batches: Sequence[Batch], order: Sequence[int]) -> bool:
     for batch in (batch for batch in batches if batch.length):
         ordered = batch._replace(columns=[batch.columns[dimension] for dimension in order])
         siblings = np.zeros(batch.length, np.uint64)
-        disorder = kernels.find_disorder(ordered.columns, True, siblings, range(batch.length))
+        disorder = find_disorder(ordered.columns, True, siblings, range(batch.length))
         if disorder is not None or ordered.coordinates(0) <= previous:
             return False
         previous = ordered.coordinates(batch.length - 1)

@@ -4,10 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
-
 from sparsel import kernels, machine
-from sparsel.buffers import Scratch
+from sparsel.buffers import Items, Scratch
 from sparsel.dtypes import Array
 from sparsel.encoding import Encoding, node_spans
 from sparsel.errors import EncodingError
@@ -41,7 +39,7 @@ class Assembly(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(len(window) * spec.dtype.itemsize for spec, window in self.windows.items())
+        return sum(len(window) * spec.item.itemsize for spec, window in self.windows.items())
 
     def fill(self, arrays: Mapping[str, Array], scratch: Scratch) -> None:
         """Write into the whole arrays, which start as zeros."""
@@ -51,19 +49,19 @@ class Assembly(NamedTuple):
             scratch,
         )
 
-    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Array]]:
+    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
         """Return each window by itself, with the index of its first item."""
-        windows = {}
+        windows: dict[str, tuple[int, Items]] = {}
         fills = not self.plans or self.plans[-1].fanout > 0
         for spec, window in self.windows.items():
-            items = scratch.take(len(window), spec.dtype)
+            items = scratch.take_items(len(window), spec.item.itemsize)
             if spec.role == "positions" or (spec.role == "values" and fills):
-                items.view(np.uint8).fill(0)
+                kernels.clear(items)
             windows[spec.name] = (window.start, items)
         self._run(windows, scratch)
         return windows
 
-    def _run(self, windows: dict[str, tuple[int, Array]], scratch: Scratch) -> None:
+    def _run(self, windows: dict[str, tuple[int, Items]], scratch: Scratch) -> None:
         records = (
             self.records.load(scratch) if self.records else scratch.take_rows(0, self.keys.stride)
         )
@@ -153,8 +151,8 @@ def _check_singletons(sorted_: Sorted, layout: Layout, opened: list[int], job: J
         if fault and fault.status == "NO_CHILD":
             raise _childless(layout, fault.part, fault.offset)
         if fault and task.records:
-            record = task.records.load(Scratch())[fault.index]
-            where = format_coordinates(locate(record, sorted_.keys, layout.encoding, layout.shape))
+            record = task.records.load(Scratch())[fault.index : fault.index + 1]
+            where = format_coordinates(locate(record, task.keys, layout.encoding, layout.shape))
             raise EncodingError(
                 f"singleton level {fault.part} needs exactly one child per parent, "
                 f"but the entry at {where} is a second",
@@ -213,7 +211,9 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
             ends = {spec: _end_of(spec, layout, reached) for spec in specs}
         windows = {spec: range(starts[spec], ends[spec]) for spec in specs}
         before = tuple(total[number] for total in totals)
-        yield Assembly(keys, plans, piece and piece.records, previous, before, windows)
+        yield Assembly(
+            piece.keys if piece else keys, plans, piece and piece.records, previous, before, windows
+        )
         starts, previous = ends, piece and piece.last
 
 

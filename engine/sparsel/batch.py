@@ -1,17 +1,17 @@
 """A chunk of entries in memory: the unit that every kernel works on."""
 
+from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
+from sparsel.buffers import Items, as_bytes, as_items
 from sparsel.dtypes import Array, ValueType
 
 
 class Batch(NamedTuple):
     length: int
-    columns: Sequence[Array]  # Integers of any width.
-    values: Array  # Of the type's carrier; empty for a pattern.
+    columns: Sequence[Items]  # Integers of any width.
+    values: Items  # Only their size matters; `dtype` says what they mean. Empty for a pattern.
     dtype: ValueType
 
     def pick(self, which: slice) -> "Batch":
@@ -23,17 +23,26 @@ class Batch(NamedTuple):
 
 
 def join(batches: Sequence[Batch]) -> Batch:
-    """Copy batches of one rank and type into one contiguous batch."""
-    columns = [
-        np.concatenate(parts, dtype=np.uint64, casting="unsafe")
-        for parts in zip(*(batch.columns for batch in batches), strict=True)
-    ]
-    values = np.concatenate([batch.values for batch in batches])
-    return Batch(sum(batch.length for batch in batches), columns, values, batches[0].dtype)
+    """Copy a few entries, from batches of one rank and type, into one contiguous batch."""
+    columns = [array("q") for _ in batches[0].columns]
+    values = bytearray()
+    for batch in batches:
+        for column, more in zip(columns, batch.columns, strict=True):
+            column.fromlist(more.tolist())
+        values += batch.values.tobytes()
+    dtype = batches[0].dtype
+    return Batch(
+        sum(batch.length for batch in batches),
+        [memoryview(column) for column in columns],
+        as_items(memoryview(values), dtype.itemsize),
+        dtype,
+    )
 
 
-def public_values(values: Array, dtype: ValueType, length: int) -> Array:
+def public_values(values: Items, dtype: ValueType, length: int) -> Array:
     """Values as users see them: bf16 as itself, and a pattern's 1s, which take no memory."""
+    import numpy as np
+
     if dtype.itemsize:
-        return values.view(dtype.dtype)
+        return np.frombuffer(as_bytes(values), dtype.dtype)
     return np.broadcast_to(np.float64(1), (length,))

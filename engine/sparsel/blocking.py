@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from sparsel import kernels
-from sparsel.buffers import Scratch, allocate
+from sparsel.buffers import Scratch, allocate_array
+from sparsel.dtypes import TYPES
 from sparsel.encoding import Encoding
 from sparsel.job import Job
-from sparsel.kernels import Blocking
+from sparsel.kernels.fibres import MAX_BLOCK_HEIGHT, Blocking, merge_blocks
 from sparsel.layout import Layout, count_nodes
 from sparsel.levels import Axis, Level
 from sparsel.splicing import even_ranges
@@ -42,7 +42,7 @@ def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
         == Encoding(2, (Level(Axis(major), "dense"), Level(Axis(minor), "compressed")), 32, 32)
         and encoding.levels in ((*outer, rows, columns), (*outer, columns, rows))
         and {encoding.pos_width, encoding.crd_width} <= {None, 32}
-        and height <= kernels.MAX_BLOCK_HEIGHT
+        and height <= MAX_BLOCK_HEIGHT
         and width <= _MOST_WIDTH
         and shape[major] % height == shape[minor] % width == 0
         and max(shape[minor], matrix.layout.entries) < 2**31
@@ -52,7 +52,7 @@ def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
 
     positions, counts = (
         matrix.arrays["positions_1"],
-        allocate(shape[major] // height + 1, np.uint32),
+        allocate_array(shape[major] // height + 1, TYPES["u32"]),
     )
     steps = (width, 1) if encoding.levels[2] == rows else (1, height)
     plan = Blocking(
@@ -69,7 +69,7 @@ def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
         count_nodes(encoding, shape, [int(counts[-1])] * 4),
     )
     job.require(layout.nbytes, "the whole tensor")
-    blocks = allocate(layout.nodes[1], np.uint32), allocate(layout.entries, dtype.carrier)
+    blocks = allocate_array(layout.nodes[1], TYPES["u32"]), allocate_array(layout.entries, dtype)
     list(job.map(partial(_merge, plan._replace(blocks=blocks)), ranges))
     return Storage(
         layout,
@@ -79,4 +79,4 @@ def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
 
 
 def _merge(plan: Blocking, block_rows: range, scratch: Scratch) -> None:
-    kernels.merge_blocks(plan, block_rows)
+    merge_blocks(plan, block_rows)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sparsel import kernels, transforms
 from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, python_value
 from sparsel.job import Job
+from sparsel.kernels.checks import Cursor, compare_records
 from sparsel.sorting import Sorted, sort
 
 SYMMETRIES = ("symmetric", "skew-symmetric", "hermitian")
@@ -48,7 +48,7 @@ def compare(
     cursors = [next(stream) for stream in streams]
     found, done = Differences(0, [], None, 0), 0
     while True:
-        step = kernels.compare(
+        step = compare_records(
             cursors[0], cursors[1], rtol, atol, symmetry, room - len(found.first)
         )
         found.first.extend(_difference(cursors, pair) for pair in step.first)
@@ -70,19 +70,19 @@ def compare(
         job.report("comparing", done, a.length + b.length)
 
 
-def _cursors(side: Sorted) -> Iterator[kernels.Cursor]:
+def _cursors(side: Sorted) -> Iterator[Cursor]:
     scratch = Scratch()
     for piece in side.pieces:
         scratch.reset()
-        yield kernels.Cursor(side.keys, piece.records.load(scratch), last=False)
-    yield kernels.Cursor(side.keys, scratch.take_rows(0, side.keys.stride), last=True)
+        yield Cursor(side.keys, piece.plain_records(scratch), last=False)
+    yield Cursor(side.keys, scratch.take_rows(0, side.keys.stride), last=True)
 
 
-def _difference(cursors: list[kernels.Cursor], pair: tuple[int, int]) -> Difference:
+def _difference(cursors: list[Cursor], pair: tuple[int, int]) -> Difference:
     values: list[int | float | complex] = [0, 0]
     for side, (cursor, at) in enumerate(zip(cursors, pair, strict=True)):
         if at >= 0:
-            record: Array = cursor.records[at : at + 1]
+            record = cursor.records[at : at + 1]
             batch = kernels.unpack(cursor.keys, record, Scratch())
             coordinates, values[side] = batch.coordinates(0), python_value(batch, 0)
     return Difference(coordinates, *values)

@@ -111,7 +111,7 @@ class Builder:
         batch, _ = arrays.coordinate_batch(coords, values, self._shape)
         self._batches.append(
             batch._replace(
-                columns=[column.copy() for column in batch.columns], values=batch.values.copy()
+                columns=list(map(np.array, batch.columns)), values=np.array(batch.values)
             )
         )
         return self

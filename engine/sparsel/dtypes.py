@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sparsel.errors import unknown_name
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 
@@ -14,19 +15,28 @@ Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 class ValueType:
     """A value type. It equals any of its names and its NumPy type, and `numpy.dtype` accepts it."""
 
-    __slots__ = ("carrier", "code", "itemsize", "kind", "name")
+    __slots__ = ("code", "descr", "itemsize", "kind", "name")
 
     def __init__(self, code: int, name: str, carrier: str) -> None:
+        size = int(carrier[1:])
         self.code = code  # The spl_type.
         self.name = name
-        # How the engine holds it: bf16 as its bits, so that only users of bf16 load ml_dtypes.
-        self.carrier: np.dtype[Any] = np.dtype(carrier)
-        self.kind = {"bf16": "f", "pattern": "p"}.get(name, self.carrier.kind)
-        self.itemsize = 0 if name == "pattern" else self.carrier.itemsize
+        self.descr = f"{'|' if size == 1 else '<'}{carrier}"  # The carrier, as .npy spells it.
+        self.kind = {"bf16": "f", "pattern": "p"}.get(name, carrier[0])
+        self.itemsize = 0 if name == "pattern" else size
+
+    @property
+    def carrier(self) -> "np.dtype[Any]":
+        """How arrays hold it: bf16 as its bits, so that only users of bf16 load ml_dtypes."""
+        import numpy as np
+
+        return np.dtype(self.descr)
 
     @property
     def dtype(self) -> "np.dtype[Any]":
         """The NumPy type of the values. A pattern's 1s are float64, as in SciPy."""
+        import numpy as np
+
         if self.name == "bf16":
             import ml_dtypes
 
@@ -53,7 +63,7 @@ class ValueType:
 _CARRIERS = {
     **{"f64": "f8", "f32": "f4", "f16": "f2", "bf16": "u2"},
     **{f"{sign}{8 * size}": f"{sign}{size}" for sign in "iu" for size in (8, 4, 2, 1)},
-    **{"bool": "?", "c128": "c16", "c64": "c8", "pattern": "u1"},
+    **{"bool": "b1", "c128": "c16", "c64": "c8", "pattern": "u1"},
 }
 TYPES = {name: ValueType(code, name, _CARRIERS[name]) for code, name in enumerate(_CARRIERS)}
 F64, I64, U64 = TYPES["f64"], TYPES["i64"], TYPES["u64"]
@@ -73,10 +83,14 @@ _ALIASES = {
 def _find(spelling: Any) -> ValueType | None:
     if isinstance(spelling, ValueType):
         return spelling
-    if isinstance(spelling, type | np.dtype):
-        spelling = np.dtype(spelling).name
-    if not isinstance(spelling, str):
+    if spelling is None:
         return None
+    if not isinstance(spelling, str):
+        import numpy as np
+
+        if not isinstance(spelling, type | np.dtype):
+            return None
+        spelling = np.dtype(spelling).name
     name = spelling.lower().replace(" ", "")
     return TYPES.get(_ALIASES.get(name, name))
 
@@ -96,10 +110,16 @@ def _promote(a: ValueType, b: ValueType) -> ValueType:
         return b
     if {a.kind, b.kind} == {"i", "u"} and U64 in (a, b):
         return I64  # NumPy would go to a double. A value that does not fit is refused instead.
+    import numpy as np
+
     single = TYPES["f32"]
     return value_type(
         np.result_type(*(single.carrier if t == "bf16" else t.carrier for t in (a, b)))
     )
+
+
+def integer_type(size: int, signed: bool = False) -> ValueType:
+    return TYPES[f"{'i' if signed else 'u'}{8 * size}"]
 
 
 def common_type(types: Iterable[ValueType]) -> ValueType:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ from sparsel.outputs import make_folder, open_output
 from sparsel.plan import Plan, open_source
 from sparsel.result import Unassembled
 from sparsel.shapes import check_dimension, check_permutation
-from sparsel.sorting import Sorted, sort
+from sparsel.sorting import Piece, Sorted, sort
 from sparsel.tensor import Tensor
 from sparsel.units import counted
 
@@ -151,7 +152,7 @@ class _Along:
         return [*cuts, self._size]
 
     def _coordinates(self, piece: int) -> Array:
-        return self._sorted.pieces[piece].load(Scratch()).columns[0]
+        return _first_column(self._sorted.pieces[piece])
 
     def _entries_before(self, coordinate: int) -> int:
         at = bisect_left(self._lasts, coordinate)
@@ -168,6 +169,10 @@ class _Along:
         ]
         key = [*[slice(None)] * self._dimension, slice(start, stop)]
         return transforms.select(self._sorted._replace(pieces=pieces).entries(), key)
+
+
+def _first_column(piece: Piece) -> Array:
+    return np.asarray(piece.load(Scratch()).columns[0], np.uint64)
 
 
 def _check_parts(parts: int) -> None:
@@ -238,13 +243,12 @@ def compact(
 def _used(entries: Entries, dimension: int, job: Job) -> Array:
     found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
     job.require(8 * found.length, "the map of a dimension")
-    return np.concatenate(
-        [np.empty(0, np.uint64), *(piece.load(Scratch()).columns[0] for piece in found.pieces)]
-    )
+    return np.concatenate([np.empty(0, np.uint64), *map(_first_column, found.pieces)])
 
 
 def _renumbered(entries: Entries, dimension: int, used: Array) -> Entries:
+    table = array("Q", used.tobytes())
     shape = (*entries.shape[:dimension], len(used), *entries.shape[dimension + 1 :])
     return entries.remapped(
-        lambda program: remap.renumber(program, dimension, used), shape, entries.order
+        lambda program: remap.renumber(program, dimension, table), shape, entries.order
     )

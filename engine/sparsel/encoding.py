@@ -1,6 +1,6 @@
 """Encodings: how a tensor's dimensions become levels of storage."""
 
-from dataclasses import dataclass
+from typing import Any
 
 from sparsel.encoding_names import parse_short, short_name
 from sparsel.errors import EncodingError, UsageError, from_os_error, quote
@@ -16,21 +16,37 @@ def check_width(width: int | None) -> None:
         raise UsageError(f"{width} is not a width", hint="use 8, 16, 32 or 64")
 
 
-@dataclass(frozen=True, repr=False)
 class Encoding:
     """Levels, and the widths of their arrays in bits. `None` leaves a width to the data."""
 
+    # Not a dataclass, as that module takes a sixth of the command's start-up to load.
     rank: int
     levels: tuple[Level, ...]
-    pos_width: int | None = None
-    crd_width: int | None = None
+    pos_width: int | None
+    crd_width: int | None
 
-    def __post_init__(self) -> None:
-        if self.rank > MAX_RANK:
-            raise UsageError(f"the encoding has rank {self.rank}, above the limit of {MAX_RANK}")
-        check_levels(self.rank, self.levels)
-        check_width(self.pos_width)
-        check_width(self.crd_width)
+    def __init__(
+        self,
+        rank: int,
+        levels: tuple[Level, ...],
+        pos_width: int | None = None,
+        crd_width: int | None = None,
+    ) -> None:
+        if rank > MAX_RANK:
+            raise UsageError(f"the encoding has rank {rank}, above the limit of {MAX_RANK}")
+        check_levels(rank, levels)
+        check_width(pos_width)
+        check_width(crd_width)
+        vars(self).update(rank=rank, levels=levels, pos_width=pos_width, crd_width=crd_width)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("an encoding cannot be changed")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Encoding) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     @classmethod
     def parse(cls, text: "str | Encoding", rank: int | None = None) -> "Encoding":
@@ -81,6 +97,9 @@ class Encoding:
 
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
         return Encoding(self.rank, self.levels, pos_width, crd_width)
+
+    def with_levels(self, levels: tuple[Level, ...]) -> "Encoding":
+        return Encoding(self.rank, levels, self.pos_width, self.crd_width)
 
     def level_sizes(self, shape: Shape) -> Shape:
         return tuple(level.axis.size(shape) for level in self.levels)

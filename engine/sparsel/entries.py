@@ -177,4 +177,4 @@ def least_shape(entries: Entries, job: Job) -> Shape | None:
 
 def _extent(part: Part, scratch: Scratch) -> Shape | None:
     batch = part.load(scratch)
-    return tuple(int(column.max()) + 1 for column in batch.columns) if batch.length else None
+    return tuple(kernels.greatest(column) + 1 for column in batch.columns) if batch.length else None

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -89,6 +88,8 @@ class Input:
         """The path of the decompressed bytes, for formats that seek. A pipe is copied to disk."""
         if self.path and not self.compression:
             return self.path
+        import shutil
+
         path = os.path.join(job.store.folder(), new_shelf())
         with open(path, "wb") as copy:
             shutil.copyfileobj(self.stream, copy)

@@ -28,6 +28,7 @@ Answer = TypeVar("Answer")
 
 _LEAST_WORK_BYTES = 4 * 2**20  # Per thread. Below this, the fixed overhead covers it.
 _MOST_WORK_BYTES = 2**30
+_SCRATCH_BYTES = 2**25  # Enough for most tasks, so that it seldom has to move.
 _LARGEST_SHARE = 6
 
 
@@ -213,7 +214,7 @@ class Job:
 
     def _perform(self, task: Callable[[Item, Scratch], Answer], item: Item) -> Answer:
         scratch = vars(self._local).get("scratch") or vars(self._local).setdefault(
-            "scratch", Scratch()
+            "scratch", Scratch(min(self.work_bytes, _SCRATCH_BYTES))
         )
         scratch.reset()
         return task(item, scratch)

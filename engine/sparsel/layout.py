@@ -1,21 +1,26 @@
 """The size and type of every array of a stored tensor, known before any is allocated."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from sparsel.dtypes import BOOL, PATTERN, ValueType
+from sparsel.dtypes import BOOL, PATTERN, ValueType, integer_type
 from sparsel.encoding import WIDTHS, Encoding
 from sparsel.levels import Level
 from sparsel.shapes import Shape
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class ArraySpec(NamedTuple):
     role: str  # positions, coordinates or values
     level: int | None
-    dtype: "np.dtype[Any]"
+    item: ValueType
     length: int
+
+    @property
+    def dtype(self) -> "np.dtype[Any]":
+        return self.item.carrier
 
     @property
     def name(self) -> str:
@@ -23,7 +28,7 @@ class ArraySpec(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.length * self.dtype.itemsize
+        return self.length * self.item.itemsize
 
 
 class Layout(NamedTuple):
@@ -63,7 +68,7 @@ class Layout(NamedTuple):
                 dtype = index_type(self.encoding.crd_width, signed=level.axis.is_diagonal)
                 specs.append(ArraySpec("coordinates", depth, dtype, self.nodes[depth]))
         if self.dtype.itemsize:
-            specs.append(ArraySpec("values", None, self.dtype.carrier, self.entries))
+            specs.append(ArraySpec("values", None, self.dtype, self.entries))
         return specs
 
     def summary(self) -> dict[str, Any]:
@@ -82,9 +87,9 @@ def positions_length(level: Level, parents: int) -> int:
     return parents + 1 if level.traits.positions_per_parent == 1 else 2 * parents
 
 
-def index_type(width: int | None, signed: bool = False) -> "np.dtype[Any]":
+def index_type(width: int | None, signed: bool = False) -> ValueType:
     assert width is not None
-    return np.dtype(f"{'i' if signed else 'u'}{width // 8}")
+    return integer_type(width // 8, signed)
 
 
 def count_nodes(encoding: Encoding, shape: Shape, opened: Sequence[int]) -> tuple[int, ...]:

@@ -2,22 +2,18 @@
 
 import errno
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from sparsel.buffers import Scratch
+from sparsel.buffers import Scratch, as_bytes
 from sparsel.compression import Compression, compress, split_compression
-from sparsel.dtypes import Array
 from sparsel.entries import spans
 from sparsel.errors import ResourceError, from_os_error
-from sparsel.fileio import write_at
+from sparsel.fileio import remove_tree, write_at
 from sparsel.job import Job
 from sparsel.result import ArrayTask, Result
 from sparsel.storage import Place
@@ -100,14 +96,14 @@ class Output:
     def write(self, data: bytes | str) -> None:
         data = data.encode(errors="surrogateescape") if isinstance(data, str) else data
         if self._job.cluster:
-            write_at(self.file(), self._length, data)
+            write_at(self.file(), self._length, memoryview(data))
             self._length += len(data)
         else:
             self._emit([data])
 
     def write_each(
         self,
-        render: Callable[[Item, Scratch], Array],
+        render: Callable[[Item, Scratch], memoryview],
         items: Sequence[Item],
         weight: Callable[[Item], int],
     ) -> None:
@@ -158,7 +154,7 @@ class Output:
         if self._draft is None:
             return
         if self.replaces:
-            shutil.copymode(self._target, self._draft)
+            os.chmod(self._draft, stat.S_IMODE(os.stat(self._target).st_mode))
         if self._is_folder and self.replaces:
             _replace_folder(self._draft, self._target)
         else:
@@ -172,7 +168,7 @@ class Output:
         with suppress(OSError):
             self._close()
         if self._draft and self._is_folder:
-            shutil.rmtree(self._draft, ignore_errors=True)
+            remove_tree(self._draft)
         elif self._draft:
             with suppress(OSError):
                 os.unlink(self._draft)
@@ -198,15 +194,17 @@ def open_output(name: str, job: Job, is_folder: bool = False) -> Output:
 
 def make_folder(path: str, job: Job) -> None:
     """Make a folder and its parents. Those that are new go again if the job leaves them empty."""
+    from pathlib import Path
+
     for folder in reversed((Path(path), *Path(path).parents)):
         if not folder.exists():
             folder.mkdir(exist_ok=True)
-            job.enter(partial(_remove_if_empty, folder))
+            job.enter(partial(_remove_if_empty, str(folder)))
 
 
-def _remove_if_empty(folder: Path) -> None:
+def _remove_if_empty(folder: str) -> None:
     with suppress(OSError):
-        folder.rmdir()
+        os.rmdir(folder)
 
 
 def _replace_folder(draft: str, target: str) -> None:
@@ -217,25 +215,25 @@ def _replace_folder(draft: str, target: str) -> None:
         os.rename(draft, target)
     finally:
         if os.path.exists(target):
-            shutil.rmtree(old, ignore_errors=True)
+            remove_tree(old)
         else:
             os.rename(old, target)
 
 
-def _rendered(render: Callable[[Item, Scratch], Array], item: Item, scratch: Scratch) -> Array:
-    return render(item, scratch).copy()  # The scratch goes on to the next task.
+def _rendered(render: Callable[[Item, Scratch], memoryview], item: Item, scratch: Scratch) -> bytes:
+    return bytes(render(item, scratch))  # The scratch goes on to the next task.
 
 
-def _compress(compression: Compression, data: Any, scratch: Scratch) -> Array:
-    return np.frombuffer(compress(compression, memoryview(data)), np.uint8)
+def _compress(compression: Compression, data: Any, scratch: Scratch) -> memoryview:
+    return memoryview(compress(compression, memoryview(data)))
 
 
-def _compress_spilled(compression: Compression, block: Spilled, scratch: Scratch) -> Array:
+def _compress_spilled(compression: Compression, block: Spilled, scratch: Scratch) -> memoryview:
     return _compress(compression, load_block(block, scratch), scratch)
 
 
 def _place_in_order(
-    render: Callable[[Item, Scratch], Array],
+    render: Callable[[Item, Scratch], memoryview],
     items: Sequence[Item],
     path: str,
     offset: int,
@@ -254,7 +252,11 @@ def _place_in_order(
 
 
 def _render_to_disk(
-    render: Callable[[Item, Scratch], Array], store: Store, shelf: str, item: Item, scratch: Scratch
+    render: Callable[[Item, Scratch], memoryview],
+    store: Store,
+    shelf: str,
+    item: Item,
+    scratch: Scratch,
 ) -> Spilled:
     return store.spill(shelf, render(item, scratch))
 
@@ -265,7 +267,8 @@ def _copy_block(path: str, move: tuple[Spilled, int], scratch: Scratch) -> None:
 
 def reserve(path: str, size: int) -> None:
     """Make a file `size` bytes long now, so that a full disk is found before the work is done."""
-    free = shutil.disk_usage(os.path.dirname(path)).free
+    disk = os.statvfs(os.path.dirname(path))
+    free = disk.f_bavail * disk.f_frsize
     if size > free:
         raise OSError(
             errno.ENOSPC,
@@ -299,7 +302,7 @@ def _place_windows(
     written = []
     for name, (first, items) in task.produce(scratch).items():
         if len(items):
-            (path, offset), data = places[name], items.view(np.uint8)
-            written.append((name, crc32(data.data), len(data)))
-            write_at(path, offset + first * items.itemsize, data)
+            (path, offset), data = places[name], as_bytes(items)
+            written.append((name, crc32(data), len(data)))
+            write_at(path, offset + first * (len(data) // len(items)), data)
     return written

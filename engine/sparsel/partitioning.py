@@ -1,19 +1,18 @@
 """Cuts entries into buckets: ranges of keys small enough to sort in cache, or in memory."""
 
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
-
-import numpy as np
+from itertools import chain
+from typing import Any, NamedTuple
 
 from sparsel import kernels
 from sparsel.batch import join
-from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
+from sparsel.buffers import Scratch, as_rows
 from sparsel.entries import Chunk, Feed
 from sparsel.job import Job
 from sparsel.kernels import Splitter
-from sparsel.keys import Keys
+from sparsel.keys import Field, Keys
 from sparsel.records import Packer, Runs, Slices, Unpacked
 from sparsel.store import Block, Store
 
@@ -46,12 +45,12 @@ class Sizes(NamedTuple):
 class Partitioner:
     """Splits by sampled keys, then splits again whatever came out too large.
 
-    `group_bits` low bits of the last word are never split on, which keeps n:m groups whole.
+    `group_bits` low bits of the key are never split on, which keeps n:m groups whole.
     """
 
     def __init__(self, keys: Keys, group_bits: int, sizes: Sizes, shelf: str, job: Job) -> None:
         self._keys, self._sizes, self._shelf, self._job = keys, sizes, shelf, job
-        self._least_shifts = [0] * (keys.words - 1) + [group_bits]
+        self._least_shifts = [0] * (keys.words - 1) + [keys.spare + group_bits]
         self.rounded = 0
 
     def buckets(self, feeds: Sequence[PackedFeed], release: bool) -> list[Slices]:
@@ -65,9 +64,7 @@ class Partitioner:
         if not groups:
             return []
         sample = self._sample(feeds, count)
-        splitter = self._splitter(sample, sample, count) or Splitter(
-            0, 0, 0, np.zeros(1, np.uint16)
-        )
+        splitter = self._splitter(sample, sample, count) or Splitter(0, 0, 0, array("H", [0]))
         placed = list(self._scatter(splitter, groups))
         for feed, _ in feeds:
             if release and feed.release:
@@ -90,25 +87,27 @@ class Partitioner:
         """Every how many records to sample. It is odd, to avoid beating with regular data."""
         return max(self._sizes.bucket, count // _MOST_BUCKETS) // _SAMPLES_PER_BUCKET | 1
 
-    def _sample(self, feeds: Sequence[PackedFeed], count: int) -> Array:
+    def _sample(self, feeds: Sequence[PackedFeed], count: int) -> memoryview:
         if count <= self._sizes.bucket:
-            return np.empty((0, self._keys.words), np.uint64)
+            return self._joined([])
         items = [
             (feed.chunks[at : at + 64], [packer.for_keys_only() for packer in packers])
             for feed, packers in feeds
             for at in range(0, len(feed.chunks), 64)
         ]
-        return np.concatenate(
-            list(self._job.map(partial(_sample_chunks, self._step(count)), items))
-        )
+        return self._joined(self._job.map(partial(_sample_chunks, self._step(count)), items))
 
-    def _splitter(self, sample: Array, extremes: Array, count: int) -> Splitter | None:
+    def _joined(self, keys: Iterable[bytes]) -> memoryview:
+        return as_rows(memoryview(b"".join(keys)), self._keys.words)
+
+    def _splitter(self, sample: memoryview, extremes: memoryview, count: int) -> Splitter | None:
         """Split on the first key word in which the `extremes` differ, if there is one."""
         if not len(extremes):
             return None
         for word, least_shift in enumerate(self._least_shifts):
-            low = int(extremes[:, word].min()) >> least_shift << least_shift
-            extent = int(extremes[:, word].max()) - low
+            least, greatest = kernels.extremes(_whole_word(word), extremes)
+            low = least >> least_shift << least_shift
+            extent = greatest - low
             if extent >> least_shift:
                 break
         else:
@@ -120,13 +119,13 @@ class Partitioner:
         buckets = min(max(-(-count // self._sizes.bucket), 2), _MOST_BUCKETS)
         cell_bits = min(64 * buckets, _MOST_CELLS - 1).bit_length()
         shift = max(extent.bit_length() - cell_bits, least_shift)
-        cells = ((sample[:, word] - np.uint64(low)) >> np.uint64(shift)).astype(np.intp)
-        weights = np.bincount(cells, minlength=(extent >> shift) + 1)
-        return Splitter(word, low, shift, _balance(weights, buckets))
+        splitter = Splitter(word, low, shift, array("H", [0]) * ((extent >> shift) + 1))
+        kernels.balance(splitter, sample, buckets)
+        return splitter
 
     def _scatter(
         self, splitter: Splitter, groups: Sequence[Unpacked | Slices]
-    ) -> Iterator[tuple[Block, Array]]:
+    ) -> Iterator[tuple[Block, bytearray]]:
         task = partial(_scatter_run, splitter, self._job.store, self._shelf)
         for block, starts, rounded in self._job.run(
             "partitioning", task, groups, lambda group: group.length
@@ -134,13 +133,13 @@ class Partitioner:
             self.rounded += rounded
             yield block, starts
 
-    def _refined(self, placed: Sequence[tuple[Block, Array]]) -> Iterator[Slices]:
-        placed = [(block, starts) for block, starts in placed if starts[-1]]
+    def _refined(self, placed: Sequence[tuple[Block, bytearray]]) -> Iterator[Slices]:
+        placed = [(block, starts) for block, starts in placed if any(starts[-4:])]
         if not placed:
             return
-        starts = np.stack([starts for _, starts in placed], axis=1)
-        runs = Runs([block for block, _ in placed], starts, self._keys.stride)
-        for bucket, length in enumerate(np.diff(starts.sum(axis=1, dtype=np.int64)).tolist()):
+        blocks, starts = zip(*placed, strict=True)
+        runs = Runs(blocks, starts, self._keys.stride)
+        for bucket, length in enumerate(runs.bucket_lengths()):
             slices = Slices(runs, bucket, 0, len(placed), length)
             if length > self._sizes.largest_bucket:
                 yield from self._split_again(slices)
@@ -150,7 +149,7 @@ class Partitioner:
     def _split_again(self, bucket: Slices) -> Iterator[Slices]:
         portions = bucket.portions(self._sizes.run)
         task = partial(_survey_portion, self._keys.words, self._step(bucket.length))
-        samples, extremes = map(np.concatenate, zip(*self._job.map(task, portions), strict=True))
+        samples, extremes = map(self._joined, zip(*self._job.map(task, portions), strict=True))
         splitter = self._splitter(samples, extremes, bucket.length)
         if splitter is None:
             yield bucket
@@ -158,21 +157,13 @@ class Partitioner:
             yield from self._refined(list(self._scatter(splitter, portions)))
 
 
-def _balance(weights: Array, buckets: int) -> Array:
-    """Number the cells by bucket. A heavy cell gets its own, so a second split narrows it."""
-    share = max(int(weights.sum()) / buckets, 1)
-    even = (np.cumsum(weights) - weights) // share
-    heavy = weights >= share / 2
-    cuts = (even[1:] != even[:-1]) | heavy[1:] | heavy[:-1]
-    table = np.zeros(len(weights), np.uint16)
-    np.cumsum(cuts, out=table[1:], dtype=np.uint16)
-    table[-1] = max(table[-1], 1)
-    return table
+def _whole_word(word: int) -> Field:
+    return Field(word, 0, 2**64 - 1)
 
 
 def _sample_chunks(
     step: int, item: tuple[Sequence[Chunk], Sequence[Packer]], scratch: Scratch
-) -> Array:
+) -> bytes:
     chunks, packers = item
     picked = []
     for chunk in chunks:
@@ -182,28 +173,32 @@ def _sample_chunks(
     samples = []
     for packer in packers:
         records = scratch.take_rows(batch.length, packer.keys.stride)
-        samples.append(records[: packer.pack(batch, records, scratch)[0]])
-    return np.concatenate(samples)
+        samples.append(records[: packer.pack(batch, records, scratch)[0]].tobytes())
+    return b"".join(samples)
 
 
 def _survey_portion(
     words: int, step: int, portion: Slices, scratch: Scratch
-) -> tuple[Array, Array]:
+) -> tuple[bytes, bytes]:
     """A sample of the keys, and the least and greatest of each word."""
-    keys = portion.load(scratch)[:, :words]
-    extremes = [(keys[:, word].min(), keys[:, word].max()) for word in range(words)]
-    return keys[::step].copy(), np.array(extremes, np.uint64).T
+    records = portion.load(scratch)
+    rows: list[Any] = records[::step].tolist()
+    sample = array("Q", chain.from_iterable(record[:words] for record in rows))
+    least, greatest = zip(
+        *(kernels.extremes(_whole_word(word), records) for word in range(words)), strict=True
+    )
+    return sample.tobytes(), array("Q", least + greatest).tobytes()
 
 
 def _scatter_run(
     splitter: Splitter, store: Store, shelf: str, group: Unpacked | Slices, scratch: Scratch
-) -> tuple[Block, Array, int]:
+) -> tuple[Block, bytearray, int]:
     records, rounded = (
         group.load_counting(scratch) if isinstance(group, Unpacked) else (group.load(scratch), 0)
     )
     starts = []
 
-    def fill(room: Array) -> None:
-        starts.append(kernels.partition(splitter, records, room.view(np.uint64), scratch))
+    def fill(room: memoryview) -> None:
+        starts.append(kernels.partition(splitter, records, room, scratch))
 
     return store.keep(shelf, records.nbytes, fill, scratch), starts[0], rounded

@@ -1,21 +1,23 @@
 """Records, the entries as sort keys and values, in the places where they wait."""
 
 import os
+from array import array
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from operator import sub
 from typing import NamedTuple, Protocol
-
-import numpy as np
 
 from sparsel import kernels, remap
 from sparsel.batch import Batch
-from sparsel.buffers import Scratch
-from sparsel.dtypes import PATTERN, Array
+from sparsel.buffers import Scratch, as_bytes, as_items
+from sparsel.dtypes import PATTERN
 from sparsel.encoding import Encoding
 from sparsel.entries import Chunk, Recipe
+from sparsel.kernels.boundary import address_of
 from sparsel.keys import Keys
 from sparsel.remap import Remap
 from sparsel.shapes import Shape
+from sparsel.staging import Staged
 from sparsel.store import Block, Spilled, read_spilled
 
 
@@ -24,7 +26,7 @@ class Records(Protocol):
     def length(self) -> int:
         """How many there are, at most."""
 
-    def load(self, scratch: Scratch) -> Array:
+    def load(self, scratch: Scratch) -> memoryview:
         """Return a copy, which the caller may overwrite."""
 
 
@@ -44,9 +46,24 @@ class Packer(NamedTuple):
         return cls(recipe, keys, *programs)
 
     def for_keys_only(self) -> "Packer":
-        return self._replace(keys=self.keys._replace(dtype=PATTERN))
+        return self._replace(keys=self.keys.plain()._replace(dtype=PATTERN))
 
-    def pack(self, batch: Batch, out: Array, scratch: Scratch) -> tuple[int, int]:
+    def pack_chunk(self, chunk: Chunk, out: memoryview, scratch: Scratch) -> tuple[int, int]:
+        """Like `pack`. Coded records come only from chunks that hold codes already."""
+        with scratch.frame():
+            if self.keys.decimals is None:
+                return self.pack(chunk.load(scratch), out, scratch)
+            assert isinstance(chunk, Staged) and chunk.coding
+            codes, scale = (
+                chunk.load_as_held(scratch),
+                10 ** (self.keys.decimals - chunk.coding.decimals),
+            )
+            drops_fill = self.recipe.drops_fill
+            return kernels.remap_to_records(
+                codes, self.fused, drops_fill, self.keys, out, scratch, scale
+            ), 0
+
+    def pack(self, batch: Batch, out: memoryview, scratch: Scratch) -> tuple[int, int]:
         """Return how many records were written, and how many integers a cast rounded."""
         program, drops_fill, rounded = self.fused, self.recipe.drops_fill, 0
         with scratch.frame():
@@ -68,16 +85,15 @@ class Unpacked(NamedTuple):
     def length(self) -> int:
         return sum(chunk.length for chunk, _ in self.parts)
 
-    def load(self, scratch: Scratch) -> Array:
+    def load(self, scratch: Scratch) -> memoryview:
         return self.load_counting(scratch)[0]
 
-    def load_counting(self, scratch: Scratch) -> tuple[Array, int]:
+    def load_counting(self, scratch: Scratch) -> tuple[memoryview, int]:
         """Also returns how many integers a cast rounded."""
         records = scratch.take_rows(self.length, self.parts[0][1].keys.stride)
         count = rounded = 0
         for chunk, packer in self.parts:
-            with scratch.frame():
-                written, more = packer.pack(chunk.load(scratch), records[count:], scratch)
+            written, more = packer.pack_chunk(chunk, records[count:], scratch)
             count, rounded = count + written, rounded + more
         if self.release:  # At once, so that the records can go where the chunks were.
             for chunk, _ in self.parts:
@@ -86,15 +102,27 @@ class Unpacked(NamedTuple):
 
 
 class Runs:
-    """Blocks of records, each grouped by bucket. `starts[b, r]` is bucket b's start in run r."""
+    """Blocks of records, each grouped by bucket, with where each bucket starts in it."""
 
-    def __init__(self, blocks: Sequence[Block], starts: Array, stride: int) -> None:
-        self.blocks, self.starts, self.stride = blocks, starts, stride
-        addresses = [
-            0 if isinstance(block, Spilled) else kernels.address_of(block) for block in blocks
-        ]
-        self.addresses = np.array(addresses, np.uint64)
-        self.in_memory = all(addresses)
+    def __init__(
+        self, blocks: Sequence[Block], starts: Sequence[bytes | bytearray], stride: int
+    ) -> None:
+        self.blocks, self.stride = blocks, stride
+        self.step = len(starts[0]) // 4  # From one run's starts to the next one's.
+        self._starts = b"".join(starts)
+        self.addresses = array(
+            "Q", (0 if isinstance(block, Spilled) else address_of(block) for block in blocks)
+        )
+        self.in_memory = all(self.addresses)
+
+    def starts(self, bucket: int, begin: int, end: int) -> memoryview:
+        """The table from a bucket's start in run `begin`, up to the end of the run before `end`."""
+        return as_items(memoryview(self._starts), 4)[begin * self.step + bucket : end * self.step]
+
+    def bucket_lengths(self) -> list[int]:
+        runs = len(self.blocks)
+        before = [sum(self.starts(bucket, 0, runs)[:: self.step]) for bucket in range(self.step)]
+        return list(map(sub, before[1:], before))
 
 
 class Slices(NamedTuple):
@@ -108,38 +136,33 @@ class Slices(NamedTuple):
 
     @classmethod
     def of_block(cls, block: Block, length: int, stride: int) -> "Slices":
-        return cls(Runs([block], np.array([[0], [length]], np.uint32), stride), 0, 0, 1, length)
+        return cls(Runs([block], [array("I", [0, length]).tobytes()], stride), 0, 0, 1, length)
 
-    def counts(self) -> Array:
-        """Records in each run."""
-        starts = self.runs.starts[self.bucket : self.bucket + 2, self.begin : self.end]
-        counts: Array = (starts[1] - starts[0]).astype(np.uint64)
-        return counts
+    def _spans(self) -> list[range]:
+        """The bucket's records in each run."""
+        table, step = self.runs.starts(self.bucket, self.begin, self.end), self.runs.step
+        return list(map(range, table[::step], table[1::step]))
 
-    def _extents(self) -> tuple[Array, Array]:
-        """Each slice's offset in its block, and its size, in bytes."""
-        counts, size = self.counts(), self.runs.stride * 8
-        if counts.sum() > self.length:
-            counts = np.diff(np.minimum(counts.cumsum(), self.length), prepend=np.uint64(0))
-        return self.runs.starts[self.bucket, self.begin : self.end].astype(
-            np.uint64
-        ) * size, counts * size
+    def _move(self, records: memoryview, gather: bool) -> None:
+        addresses = memoryview(self.runs.addresses)[self.begin : self.end]
+        table = self.runs.starts(self.bucket, self.begin, self.end)
+        kernels.move_slices(addresses, table, self.runs.step, records, gather)
 
-    def load(self, scratch: Scratch) -> Array:
+    def load(self, scratch: Scratch) -> memoryview:
         records = scratch.take_rows(self.length, self.runs.stride)
-        offsets, sizes = self._extents()
         if self.runs.in_memory:
-            addresses = self.runs.addresses[self.begin : self.end] + offsets
-            kernels.move_slices(addresses, sizes, records, gather=True)
+            self._move(records, gather=True)
         else:
-            self._read(offsets.tolist(), sizes.tolist(), records.reshape(-1).view(np.uint8))
+            self._read(as_bytes(records))
         return records
 
-    def _read(self, offsets: list[int], sizes: list[int], into: Array) -> None:
+    def _read(self, into: memoryview) -> None:
         descriptors: dict[str, int] = {}
         with ExitStack() as files:
             blocks = self.runs.blocks[self.begin : self.end]
-            for block, offset, size in zip(blocks, offsets, sizes, strict=True):
+            record_bytes = 8 * self.runs.stride
+            for block, span in zip(blocks, self._spans(), strict=True):
+                offset, size = span.start * record_bytes, min(len(span) * record_bytes, len(into))
                 if not size:
                     continue
                 if isinstance(block, Spilled):
@@ -151,18 +174,15 @@ class Slices(NamedTuple):
                     into[:size] = block[offset : offset + size]
                 into = into[size:]
 
-    def overwritten(self, records: Array) -> "Slices":
+    def overwritten(self, records: memoryview) -> "Slices":
         """Put no more records than there were back into slices that are in memory."""
-        shrunk = self._replace(length=len(records))
-        offsets, sizes = shrunk._extents()
-        addresses = self.runs.addresses[self.begin : self.end] + offsets
-        kernels.move_slices(addresses, sizes, records, gather=False)
-        return shrunk
+        self._move(records, gather=False)
+        return self._replace(length=len(records))
 
     def portions(self, most: int) -> list["Slices"]:
         """The same records, in order, in portions of whole slices and about `most` records."""
         portions, begin, length = [], self.begin, 0
-        for run, count in enumerate(self.counts().tolist(), self.begin):
+        for run, count in enumerate(map(len, self._spans()), self.begin):
             if length and length + count > most:
                 portions.append(self._replace(begin=begin, end=run, length=length))
                 begin, length = run, 0

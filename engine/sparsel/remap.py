@@ -1,12 +1,10 @@
 """Changes of coordinates, as programs for the C engine. Any chain of them runs in one pass."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
-import numpy as np
-
-from sparsel.dtypes import Array
 from sparsel.encoding import Encoding
 from sparsel.shapes import Shape
 
@@ -21,7 +19,7 @@ class Op(NamedTuple):
     a: int = 0
     b: int = 0
     x: int = 0
-    table: "Array | None" = None
+    table: "array[int] | None" = None
 
 
 class Remap:
@@ -50,7 +48,7 @@ class Remap:
         a: int = 0,
         b: int = 0,
         x: int = 0,
-        table: "Array | None" = None,
+        table: "array[int] | None" = None,
         results: int = 1,
     ) -> int:
         """Append an operation, and return the first register of its results."""
@@ -101,7 +99,7 @@ def restrict(remap: Remap, dimension: int, kept: range, length: int) -> Remap:
     return remap
 
 
-def renumber(remap: Remap, dimension: int, used: Array) -> Remap:
+def renumber(remap: Remap, dimension: int, used: "array[int]") -> Remap:
     """Replace each coordinate by its place among the sorted `used` ones."""
     remap = remap.copy()
     remap.outputs[dimension] = remap.emit("RANK", remap.outputs[dimension], x=len(used), table=used)
@@ -153,7 +151,7 @@ def _matching_groups(old: Shape, new: Shape) -> Iterator[tuple[slice, slice]]:
 def _change_radix(remap: Remap, inputs: list[int], old: Shape, new: Shape) -> list[int]:
     if prod(old) >= _WRAP:
         pairs = [item for pair in zip(inputs, old, strict=True) for item in pair]
-        table = np.array([*pairs, *new], np.uint64)
+        table = array("Q", [*pairs, *new])
         first = remap.emit("RADIX", len(old), len(new), table=table, results=len(new))
         return list(range(first, first + len(new)))
     linear = inputs[0] if inputs else remap.emit("CONSTANT")

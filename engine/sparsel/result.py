@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from sparsel import transforms
 from sparsel.assembly import Assembly, assembly_tasks
-from sparsel.buffers import Scratch, allocate
+from sparsel.buffers import Items, Scratch, allocate_array
 from sparsel.dtypes import Array
 from sparsel.entries import Entries, spans
 from sparsel.job import Job
@@ -21,7 +21,7 @@ class ArrayTask(Protocol):
     @property
     def nbytes(self) -> int: ...
 
-    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Array]]:
+    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
         """Return windows of arrays by name, each with the index of its first item."""
 
 
@@ -48,7 +48,7 @@ class _Copy(NamedTuple):
     def nbytes(self) -> int:
         return len(self.window) * self.storage.arrays[self.name].itemsize
 
-    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Array]]:
+    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
         self.storage.unload()
         items = self.storage.arrays[self.name][self.window.start : self.window.stop]
         return {self.name: (self.window.start, items)}
@@ -91,7 +91,7 @@ class Unassembled(NamedTuple):
 
     def storage(self, job: Job) -> Storage:
         job.require(self.layout.nbytes, "the whole tensor")
-        arrays = {spec.name: allocate(spec.length, spec.dtype) for spec in self.layout.arrays}
+        arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in self.layout.arrays}
         tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES)
         list(
             job.run(

@@ -5,12 +5,9 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from sparsel import kernels, remap
 from sparsel.batch import Batch, join
-from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
+from sparsel.buffers import Scratch, as_bytes, as_rows
 from sparsel.encoding import Encoding, dimension_order, node_spans
 from sparsel.entries import EVERY, Entries, Feed, Recipe
 from sparsel.errors import DataError, EncodingError
@@ -20,6 +17,7 @@ from sparsel.layout import coordinate_range, narrowest_width
 from sparsel.partitioning import PackedFeed, Partitioner, Sizes
 from sparsel.records import Packer, Records, Slices, Unpacked
 from sparsel.shapes import Shape
+from sparsel.staging import Staged
 from sparsel.store import Store, new_shelf
 from sparsel.units import format_coordinates
 
@@ -42,9 +40,12 @@ class Piece(NamedTuple):
     extremes: dict[int, tuple[int, int]]  # Of the levels whose coordinates might not fit.
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
-        return kernels.unpack(
-            self.keys, np.ascontiguousarray(self.records.load(scratch)[which]), scratch
-        )
+        records = as_rows(as_bytes(self.records.load(scratch)[which]), self.keys.stride)
+        return kernels.unpack(self.keys, records, scratch)
+
+    def plain_records(self, scratch: Scratch) -> memoryview:
+        """The records as the keys of the whole, which are never coded, describe them."""
+        return kernels.plain_records(self.keys, self.records.load(scratch), scratch)
 
 
 class Sorted(NamedTuple):
@@ -92,8 +93,8 @@ class Rules(NamedTuple):
     def slots(self) -> int:
         return self.encoding.levels[-1].slots if self.encoding.levels else 0
 
-    def locate(self, record: Array) -> tuple[int, ...]:
-        return locate(record, self.keys, self.encoding, self.shape)
+    def locate(self, plain_records: memoryview, at: int) -> tuple[int, ...]:
+        return locate(plain_records[at : at + 1], self.keys.plain(), self.encoding, self.shape)
 
 
 class _Outcome(NamedTuple):
@@ -115,8 +116,10 @@ def sort(
     keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
     spans, watched = _counted_spans(encoding), _watched_levels(encoding, shape)
     rules = Rules(shape, encoding, keys, duplicates, drop_zeros, spans, watched)
+    if job.tuning.fast_paths:
+        rules = rules._replace(keys=_shortest_keys(entries, keys))
     feeds = [
-        (feed, [Packer.for_recipe(recipe, keys, encoding, shape) for recipe in feed.recipes])
+        (feed, [Packer.for_recipe(recipe, rules.keys, encoding, shape) for recipe in feed.recipes])
         for feed in entries.feeds
     ]
     in_order = entries.order is not None and entries.order == dimension_order(encoding)
@@ -136,10 +139,19 @@ def sort(
     )
 
 
-def locate(record: Array, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
+    """Coded keys, if every chunk holds codes that fit them and no value changes on the way."""
+    codings = [
+        chunk.coding if isinstance(chunk, Staged) and not recipe.casts else None
+        for chunk, recipe in entries.parts
+    ]
+    return keys.coded(list(filter(None, codings))) if codings and all(codings) else keys
+
+
+def locate(record: memoryview, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
     """The coordinates, by dimension, of one record."""
     scratch = Scratch()
-    batch = kernels.unpack(keys, record.reshape(1, -1), scratch)
+    batch = kernels.unpack(keys, record, scratch)
     program = remap.from_levels(encoding, shape, biased=True)
     return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
 
@@ -160,18 +172,16 @@ def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
     )
 
 
-def _describe(rules: Rules, home: Records, records: Array, repeats: int = 0) -> Piece | None:
-    if not len(records):
+def _describe(
+    rules: Rules, keys: Keys, home: Records, records: memoryview, repeats: int = 0
+) -> Piece | None:
+    if not records:
         return None
-    keys, extremes = rules.keys, {}
-    for depth in rules.watched:
-        word, shift, mask = map(np.uint64, keys.fields[depth])
-        column = records[:, word] >> shift & mask
-        extremes[depth] = (int(column.min()), int(column.max()))
+    extremes = {depth: kernels.extremes(keys.fields[depth], records) for depth in rules.watched}
     changes = {span: kernels.count_changes(keys, records, span) for span in rules.spans}
     if repeats and rules.duplicates == "keep":
         changes[len(keys.fields)] = kernels.count_changes(keys, records, len(keys.fields))
-    first, last = records[0, : keys.words].tolist(), records[-1, : keys.words].tolist()
+    first, last = keys.key_of(records, 0), keys.key_of(records, -1)
     return Piece(home, keys, len(records), first, last, changes, extremes)
 
 
@@ -209,11 +219,11 @@ def _describe_part(rules: Rules, part: Unpacked, scratch: Scratch) -> _Outcome:
         or chunk.length < 2
     ):
         records, rounded = part.load_counting(scratch)
-        return _Outcome(_describe(rules, part, records), 0, rounded)
+        return _Outcome(_describe(rules, rules.keys, part, records), 0, rounded)
     # There is nothing to count, so the two ends tell all.
     ends = scratch.take_rows(2, rules.keys.stride)
     packer.pack(join([chunk.load(scratch, slice(None, None, chunk.length - 1))]), ends, scratch)
-    piece = _describe(rules, part, ends)
+    piece = _describe(rules, rules.keys, part, ends)
     return _Outcome(piece and piece._replace(length=chunk.length))
 
 
@@ -242,36 +252,46 @@ def _sort_bucket(
 ) -> _Outcome:
     home, keys = portions[0], rules.keys
     records, moved = kernels.sort(keys, home.load(scratch), scratch)
-    records, repeats = _reduce(rules, records)
-    for portion in portions[1:]:
-        with scratch.frame():
-            folded = scratch.take_rows(len(records) + portion.length, keys.stride)
-            np.concatenate([records, portion.load(scratch)], out=folded)
-            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
-            records, repeats = folded.copy(), repeats + more
-    if rules.drop_zeros:
-        records = kernels.drop_zeros(keys, records)
-    if rules.slots:
-        records = _fit_groups(rules, records)
+    repeats = len(records) - 1 - kernels.count_changes(keys, records, len(keys.fields))
+    merges = (repeats and rules.duplicates != "keep") or len(portions) > 1
+    if merges or rules.drop_zeros or rules.slots:
+        plain, repeats = _thin_out(rules, records, portions[1:], scratch)
+        # A sum may have no code, and then this one bucket stays plain.
+        coded = kernels.coded_records(keys, plain, scratch) if keys.is_coded else None
+        keys, records = (keys.plain(), plain) if coded is None else (keys, coded)
 
-    if len(portions) > 1 or not home.runs.in_memory:
-        block = store.keep(
-            shelf,
-            records.nbytes,
-            lambda room: np.copyto(room.view(np.uint64), records.reshape(-1)),
-            scratch,
-        )
+    if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
+        block = store.keep(shelf, records.nbytes, partial(kernels.copy, records), scratch)
         home = Slices.of_block(block, len(records), keys.stride)
     elif moved or len(records) < home.length:
         home = home.overwritten(records)
-    return _Outcome(_describe(rules, home, records, repeats), repeats)
+    return _Outcome(_describe(rules, keys, home, records, repeats), repeats)
 
 
-def _reduce(rules: Rules, records: Array) -> tuple[Array, int]:
+def _thin_out(
+    rules: Rules, sorted_records: memoryview, portions: list[Slices], scratch: Scratch
+) -> tuple[memoryview, int]:
+    """Fold in any further portions, and remove what must go. Also returns the repeats."""
+    keys = rules.keys.plain()
+    records, repeats = _reduce(rules, kernels.plain_records(rules.keys, sorted_records, scratch))
+    for portion in portions:
+        with scratch.frame():
+            folded = scratch.take_rows(len(records) + portion.length, keys.stride)
+            kernels.copy(records, folded[: len(records)])
+            added = kernels.plain_records(rules.keys, portion.load(scratch), scratch)
+            kernels.copy(added, folded[len(records) :])
+            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
+            records, repeats = as_rows(memoryview(bytearray(folded)), keys.stride), repeats + more
+    if rules.drop_zeros:
+        records = kernels.drop_zeros(keys, records)
+    return _fit_groups(rules, records) if rules.slots else records, repeats
+
+
+def _reduce(rules: Rules, records: memoryview) -> tuple[memoryview, int]:
     try:
-        return kernels.reduce(rules.keys, records, rules.duplicates)
+        return kernels.reduce(rules.keys.plain(), records, rules.duplicates)
     except kernels.KernelFault as fault:
-        where = format_coordinates(rules.locate(records[fault.index]))
+        where = format_coordinates(rules.locate(records, fault.index))
         if fault.status == "DUPLICATE":
             raise DuplicateError(
                 f"duplicate entry at {where}, counting from 0",
@@ -283,12 +303,12 @@ def _reduce(rules: Rules, records: Array) -> tuple[Array, int]:
         ) from None
 
 
-def _fit_groups(rules: Rules, records: Array) -> Array:
+def _fit_groups(rules: Rules, records: memoryview) -> memoryview:
     try:
-        return kernels.fit_groups(rules.keys, records, rules.slots)
+        return kernels.fit_groups(rules.keys.plain(), records, rules.slots)
     except kernels.KernelFault as fault:
         dimension, _, group = rules.encoding.levels[-1].axis
-        where: list[object] = list(found := rules.locate(records[fault.index]))
+        where: list[object] = list(found := rules.locate(records, fault.index))
         start = found[dimension] // group * group
         where[dimension] = f"{start}:{start + group}"
         raise EncodingError(

@@ -6,12 +6,11 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from sparsel import kernels
-from sparsel.buffers import Scratch, allocate
+from sparsel.buffers import Scratch, allocate_array
 from sparsel.dtypes import Array
 from sparsel.entries import spans
 from sparsel.job import Job
-from sparsel.kernels import Fibres
+from sparsel.kernels.fibres import Fibres, splice_fibres
 from sparsel.layout import Layout, count_nodes, with_default_widths
 from sparsel.storage import Storage
 from sparsel.transforms import concat_shape
@@ -44,7 +43,7 @@ def splice(inputs: Sequence[Storage], dimension: int, job: Job) -> Storage | Non
 
     layout = Layout(shape, dtype, encoding, nodes)
     job.require(layout.nbytes, "the whole tensor")
-    arrays = {spec.name: allocate(spec.length, spec.dtype) for spec in layout.arrays}
+    arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in layout.arrays}
     names = (f"positions_{depth}", f"coordinates_{depth}")
     out = Fibres(arrays[names[0]], arrays[names[1]], arrays.get("values", inputs[0].values))
     fibres = [Fibres(each.arrays[names[0]], each.arrays[names[1]], each.values) for each in inputs]
@@ -71,7 +70,7 @@ def even_ranges(positions: Array, step: int) -> list[range]:
 def _interleave(
     fibres: Sequence[Fibres], layout: Layout, out: Fibres, within: range, scratch: Scratch
 ) -> None:
-    kernels.splice(fibres, layout.dtype, within, out)
+    splice_fibres(fibres, layout.dtype, within, out)
 
 
 def _stacked(

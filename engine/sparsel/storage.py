@@ -4,12 +4,10 @@ import mmap
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sparsel import kernels, remap
 from sparsel.batch import Batch
-from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
+from sparsel.buffers import Items, Scratch, allocate_array
+from sparsel.dtypes import PATTERN, Array
 from sparsel.encoding import dimension_order
 from sparsel.entries import EVERY, Entries, Feed, Recipe, spans
 from sparsel.errors import DataError
@@ -35,7 +33,7 @@ class Storage:
 
     @property
     def values(self) -> Array:
-        return self.arrays["values"] if "values" in self.arrays else np.empty(0, np.uint8)
+        return self.arrays["values"] if "values" in self.arrays else allocate_array(0, PATTERN)
 
     def unload(self) -> None:
         """Let go of any pages that can be read again from a file."""
@@ -54,6 +52,8 @@ class MappedStorage(Storage):
     """Storage whose arrays are in files. It travels to a worker as their names."""
 
     def __init__(self, layout: Layout, places: Mapping[str, Place], strict: bool = False) -> None:
+        import numpy as np
+
         self.places = dict(places)
         self._maps = {path: _map_file(path) for path in {path for path, _ in places.values()}}
         arrays = {}
@@ -93,7 +93,7 @@ class Walk(NamedTuple):
         storage.unload()  # Mapped pages count as this process's memory.
         layout, columns = storage.layout, []
         # Consecutive nodes stay a range for as long as they can, so that arrays need no copy.
-        nodes: Array | range = leaves if leaves.step == 1 else _listed(leaves)
+        nodes: memoryview | range = leaves if leaves.step == 1 else _listed(leaves)
         for depth, level in reversed(list(enumerate(layout.encoding.levels))):
             traits = level.traits
             if traits.has_coordinates:
@@ -113,13 +113,18 @@ class Walk(NamedTuple):
         return Batch(len(leaves), columns[::-1], values, layout.dtype)
 
 
-def _listed(nodes: "Array | range") -> Array:
+def _listed(nodes: memoryview | range) -> memoryview:
+    import numpy as np
+
     if isinstance(nodes, range):
-        return np.arange(nodes.start, nodes.stop, nodes.step, dtype=np.uint64)
+        return np.arange(nodes.start, nodes.stop, nodes.step, dtype=np.uint64).data
     return nodes
 
 
-def _take(array: Array, nodes: "Array | range", scratch: Scratch) -> Array:
+def _take(array: Array, nodes: memoryview | range, scratch: Scratch) -> Items:
+    import numpy as np
+
     if isinstance(nodes, range):
         return array[nodes.start : nodes.stop]
-    return array.take(nodes.view(np.int64), out=scratch.take(len(nodes), array.dtype), mode="clip")
+    taken = np.frombuffer(scratch.take(len(nodes) * array.itemsize), array.dtype)
+    return array.take(np.frombuffer(nodes, np.int64), out=taken, mode="clip")

@@ -1,19 +1,15 @@
 """Where entries wait between stages: in memory while the budget lasts, and then on disk."""
 
 import os
-import shutil
 import threading
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from sparsel.buffers import Scratch, allocate
-from sparsel.dtypes import Array
 from sparsel.errors import ResourceError
-from sparsel.fileio import read_at
+from sparsel.fileio import read_at, remove_tree
+from sparsel.kernels.boundary import lend
 
 _SLAB_BYTES = 12 * 2**20
 _SMALL_SLAB_BYTES = 2**16
@@ -25,7 +21,7 @@ class Spilled(NamedTuple):
     nbytes: int
 
 
-Block: TypeAlias = "Array | Spilled"  # Bytes, wherever they are.
+Block: TypeAlias = memoryview | Spilled  # Bytes, wherever they are.
 
 
 class Store:
@@ -37,8 +33,8 @@ class Store:
         self._folder: str | None = None
         self._lock = threading.Lock()
         self._slab_bytes = max(min(allowance // 8, _SLAB_BYTES), 64)
-        self._slabs: list[Array] = []  # Those that no block uses any more.
-        self._room: Array = np.empty(0, np.uint8)  # The rest of the newest slab.
+        self._slabs: list[memoryview] = []  # Those that no block uses any more.
+        self._room = memoryview(b"")  # The rest of the newest slab.
         self._allocated = 0
         self._closed = False
 
@@ -61,7 +57,7 @@ class Store:
             return self._folder
 
     def keep(
-        self, shelf: str, size: int, fill: Callable[[Array], object], scratch: Scratch
+        self, shelf: str, size: int, fill: Callable[[memoryview], object], scratch: Scratch
     ) -> Block:
         """Return a block of `size` bytes, which `fill` writes. A shelf is discarded as a whole."""
         block = self._reserve(size)
@@ -69,24 +65,22 @@ class Store:
             fill(block)
             return block
         with scratch.frame():
-            block = scratch.take(size, np.uint8)
+            block = scratch.take(size)
             fill(block)
             return self.spill(shelf, block)
 
-    def _reserve(self, size: int) -> "Array | None":
+    def _reserve(self, size: int) -> memoryview | None:
         with self._lock:
-            if len(self._room) < size:
+            if len(self._room) < max(size, 1):  # Even an empty block must be able to travel.
                 slab = self._find_slab(size)
                 if slab is None:
                     return None
-                # Blocks are views of a lease. When the last goes, the slab is reused, which saves
-                # the kernel clearing a new one.
-                self._room = np.frombuffer(slab.data, np.uint8)
-                weakref.finalize(self._room, self._slabs.append, slab).atexit = False
+                # When its last block goes, the slab is reused, which saves clearing a new one.
+                self._room = lend(slab, self._slabs.append)
             block, self._room = self._room[:size], self._room[(size + 63) & -64 :]
             return block
 
-    def _find_slab(self, size: int) -> "Array | None":
+    def _find_slab(self, size: int) -> memoryview | None:
         while self._slabs:
             slab = self._slabs.pop()
             if len(slab) >= size:
@@ -100,14 +94,14 @@ class Store:
         self._allocated += size
         return allocate(size)
 
-    def spill(self, shelf: str, data: Array) -> Spilled:
+    def spill(self, shelf: str, data: memoryview) -> Spilled:
         # Each thread of each process appends to its own file, so a repeated task harms nothing.
         owner = f"{os.uname().nodename}-{os.getpid()}-{threading.get_ident()}"
         path = os.path.join(self.folder(), f"{shelf}.{owner}")
         try:
             with open(path, "ab") as file:
                 offset = file.tell()
-                file.write(data.data)
+                file.write(data)
         except OSError as error:
             raise _spill_error(error, os.path.dirname(self.folder())) from None
         return Spilled(path, offset, data.nbytes)
@@ -122,7 +116,7 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        self._room = np.empty(0, np.uint8)
+        self._room = memoryview(b"")
         self._slabs.clear()
         if self._folder is not None:
             # Renamed first, so that a worker's late task cannot add a file while it empties.
@@ -130,22 +124,22 @@ class Store:
             with suppress(OSError):
                 os.rename(self._folder, doomed)
                 self._folder = doomed
-            shutil.rmtree(self._folder, ignore_errors=True)
+            remove_tree(self._folder)
 
 
 def new_shelf() -> str:
     return os.urandom(6).hex()
 
 
-def read_spilled(descriptor: int, block: Spilled, offset: int, into: Array) -> None:
+def read_spilled(descriptor: int, block: Spilled, offset: int, into: memoryview) -> None:
     if read_at(descriptor, block.offset + offset, into) < len(into):
         raise ResourceError("a spill file was cut short while in use", path=block.path)
 
 
-def load_block(block: Block, scratch: Scratch) -> Array:
+def load_block(block: Block, scratch: Scratch) -> memoryview:
     if not isinstance(block, Spilled):
         return block
-    data = scratch.take(block.nbytes, np.uint8)
+    data = scratch.take(block.nbytes)
     with open(block.path, "rb", buffering=0) as file:
         read_spilled(file.fileno(), block, 0, data)
     return data

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from sparsel import files, kernels, transforms
+from sparsel import files, transforms
 from sparsel.batch import public_values
 from sparsel.buffers import Scratch
 from sparsel.conversion import ZEROS, Source, Target, convert
@@ -199,6 +197,8 @@ class Tensor:
 
     def to_coo(self, *, zeros: str = "auto") -> tuple[Array, Array]:
         """All of `iter_entries` as one pair of new arrays."""
+        import numpy as np
+
         nothing = (np.empty((self.rank, 0), np.int64), np.empty(0, self.dtype.dtype))
         coordinates, values = zip(nothing, *self.iter_entries(zeros=zeros), strict=True)
         return np.concatenate(coordinates, axis=1), np.concatenate(values)
@@ -260,17 +260,23 @@ def build(open_source: Callable[[Job], Source], target: Target) -> Tensor:
 
 def _read_only(array: Array) -> Array:
     """A view that cannot be made writable again: the kernels trust these arrays."""
+    import numpy as np
+
     return np.frombuffer(array.data, array.dtype)
 
 
 def _count_zeros(storage: Storage, span: range, scratch: Scratch) -> int:
+    from sparsel.kernels.checks import survey_values
+
     storage.unload()
-    return kernels.survey_values(
+    return survey_values(
         storage.values[span.start : span.stop], storage.layout.dtype, len(span)
     ).zeros
 
 
 def _as_arrays(part: Part) -> tuple[Array, Array]:
+    import numpy as np
+
     batch = part.load(Scratch())
     coordinates = np.empty((len(batch.columns), batch.length), np.int64)
     for row, column in zip(coordinates, batch.columns, strict=True):

@@ -7,11 +7,12 @@ import numpy as np
 
 from sparsel import kernels
 from sparsel.buffers import Scratch
-from sparsel.dtypes import BOOL, Array, ValueType
+from sparsel.dtypes import BOOL, ValueType
 from sparsel.encoding import Encoding, fit_blocks
 from sparsel.entries import spans
 from sparsel.errors import DataError
 from sparsel.job import Job
+from sparsel.kernels.checks import find_descent, find_disorder, find_outside
 from sparsel.layout import Layout, count_nodes
 from sparsel.shapes import Shape
 from sparsel.storage import Storage
@@ -102,7 +103,7 @@ def _check_positions(storage: Storage, depth: int, job: Job) -> None:
 
 def _find_bad_position(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
     positions = storage.arrays[f"positions_{depth}"]
-    at = kernels.find_descent(positions, within)
+    at = find_descent(positions, within)
     if at is None and storage.layout.encoding.levels[depth].traits.positions_per_parent == 2:
         start = max(within.start + within.start % 2, 2)  # Each span starts where the last ended.
         gaps = np.flatnonzero(
@@ -114,13 +115,13 @@ def _find_bad_position(depth: int, storage: Storage, within: range, scratch: Scr
 
 def _find_outside(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
     axis, shape = storage.layout.encoding.levels[depth].axis, storage.layout.shape
-    return kernels.find_outside(
+    return find_outside(
         storage.arrays[f"coordinates_{depth}"], axis.bias(shape), axis.size(shape), within
     )
 
 
 def _find_bad_bool(storage: Storage, within: range, scratch: Scratch) -> int | None:
-    return kernels.find_outside(storage.values.view(np.uint8), 0, 2, within)
+    return find_outside(storage.values.view(np.uint8), 0, 2, within)
 
 
 def _check_order(storage: Storage, depth: int, job: Job) -> bool:
@@ -148,13 +149,12 @@ def _find_disorder(
 ) -> int | None:
     layout, depth = storage.layout, run.start
     level, within = layout.encoding.levels[depth], range(max(within.start - 1, 0), within.stop)
-    parents: Array
     if level.slots:
-        parents = np.arange(within.start, within.stop, dtype=np.uint64)
+        parents = np.arange(within.start, within.stop, dtype=np.uint64).data
         kernels.divide_nodes(level.slots, parents, scratch)
     else:
         positions, scale = storage.arrays[f"positions_{depth}"], level.traits.positions_per_parent
         parents = kernels.find_parents(positions, layout.parents(depth), scale, within, scratch)
-    return kernels.find_disorder(
+    return find_disorder(
         [storage.arrays[f"coordinates_{at}"] for at in run], unique, parents, within
     )

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel import kernels, transforms
+from sparsel import transforms
 from sparsel.buffers import Scratch
 from sparsel.dtypes import Array
 from sparsel.entries import Part, length_of
 from sparsel.errors import UsageError
 from sparsel.files import StrPath
 from sparsel.job import Job
+from sparsel.kernels.checks import add_to_grid
 from sparsel.plan import Plan, open_source
 from sparsel.shapes import check_dimension
 from sparsel.tensor import Tensor
@@ -75,4 +76,4 @@ def _bin(view: Density, grids: dict[int, Array], part: Part, scratch: Scratch) -
     """Each thread counts on a grid of its own."""
     if get_ident() not in grids:
         grids[get_ident()] = np.zeros_like(view.counts)
-    kernels.add_to_grid(part.load(scratch), view.shape, view.steps, grids[get_ident()])
+    add_to_grid(part.load(scratch), view.shape, view.steps, grids[get_ident()])

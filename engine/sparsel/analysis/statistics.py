@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel import files, kernels, transforms
+from sparsel import files, transforms
 from sparsel.analysis.reports import Number, json_number
 from sparsel.batch import Batch, join
 from sparsel.buffers import Scratch
@@ -22,6 +22,7 @@ from sparsel.entries import Entries, Part, length_of, python_value
 from sparsel.files import StrPath
 from sparsel.formats.base import Header
 from sparsel.job import Job
+from sparsel.kernels.checks import ValueSurvey, find_decreasing, survey_values
 from sparsel.plan import Plan, open_source
 from sparsel.shapes import Shape
 from sparsel.sorting import Piece, Sorted
@@ -132,7 +133,7 @@ def _listed_order(entries: Entries, job: Job) -> tuple[int, ...] | None:
             decreasing |= own
             if ends.length:
                 decreasing |= (
-                    kernels.find_decreasing(join([last, ends.pick(slice(1))]), tied) if last else 0
+                    find_decreasing(join([last, ends.pick(slice(1))]), tied) if last else 0
                 )
                 last = ends.pick(slice(-1, None))
             if all(decreasing >> at & 1 for at in remaining):
@@ -144,7 +145,7 @@ def _listed_order(entries: Entries, job: Job) -> tuple[int, ...] | None:
 def _decreasing_in(tied: int, part: Part, scratch: Scratch) -> tuple[int, Batch]:
     """Also returns the first and last entries, which meet the neighbouring parts."""
     batch = part.load(scratch)
-    return kernels.find_decreasing(batch, tied), join(
+    return find_decreasing(batch, tied), join(
         [batch.pick(slice(None, None, max(batch.length - 1, 1)))]
     )
 
@@ -163,9 +164,9 @@ def _survey(merged: Sorted, job: Job) -> tuple[Number | None, Number | None, int
     )
 
 
-def _survey_piece(piece: Piece, scratch: Scratch) -> tuple[kernels.ValueSurvey, list[Number]]:
+def _survey_piece(piece: Piece, scratch: Scratch) -> tuple[ValueSurvey, list[Number]]:
     batch = piece.load(scratch)
-    survey = kernels.survey_values(batch.values, batch.dtype, batch.length)
+    survey = survey_values(batch.values, batch.dtype, batch.length)
     return survey, [
         python_value(batch, at) for at in (survey.least, survey.greatest) if at < batch.length
     ]
@@ -204,5 +205,5 @@ def _slices(entries: Entries, dimension: int, job: Job) -> Slices:
 
 
 def _tally(piece: Piece, scratch: Scratch) -> dict[int, int]:
-    lengths, slices = np.unique(piece.load(scratch).values, return_counts=True)
+    lengths, slices = np.unique(np.asarray(piece.load(scratch).values), return_counts=True)
     return dict(zip(lengths.tolist(), slices.tolist(), strict=True))

@@ -18,6 +18,7 @@ from sparsel.formats.lists import write_list, write_values
 from sparsel.formats.number_lists import part_type
 from sparsel.inputs import Input
 from sparsel.job import Job
+from sparsel.kernels.text import ListFormat, read_list
 from sparsel.limits import MAX_JSON_BYTES
 from sparsel.outputs import Output
 from sparsel.result import Result
@@ -78,7 +79,7 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int) -> Array:
     text = "\n".join(map(str, items)).encode(errors="replace")
     numbers = np.empty(len(items), dtype.carrier)
     try:
-        if kernels.read_list(text, 0, kernels.ListFormat(dtype, 1), numbers) != len(text):
+        if read_list(text, 0, ListFormat(dtype, 1), numbers) != len(text):
             raise DataError("values must be a list of numbers")
     except kernels.KernelFault as fault:
         at = min(text.count(b"\n", 0, fault.offset), len(items) - 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sparsel.errors import DataError, quote
 from sparsel.formats.header_lines import COLOUR_HINT, Line, long_line_error
-from sparsel.kernels import LineFormat
+from sparsel.kernels.text import LineFormat
 from sparsel.limits import MAX_SIZE
 from sparsel.units import counted
 

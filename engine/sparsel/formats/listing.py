@@ -3,10 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from math import prod
 from typing import NamedTuple
-
-import numpy as np
 
 from sparsel import remap, transforms
 from sparsel.batch import Batch
@@ -21,7 +20,7 @@ from sparsel.formats.line_faults import describe
 from sparsel.formats.numbered import Numbered, check_triangles, find_duplicates
 from sparsel.formats.text_chunks import Parser, parse_chunks
 from sparsel.job import Job
-from sparsel.kernels import LineFormat
+from sparsel.kernels.text import LineFormat
 from sparsel.limits import MAX_SIZE
 from sparsel.remap import Remap
 from sparsel.shapes import Shape
@@ -136,7 +135,7 @@ def _miscount(body: Body, declared: int, listing: Listing, skipped: int) -> Data
 
 
 def _starts(chunks: Sequence[Numbered]) -> list[int]:
-    return [0, *np.cumsum([chunk.length for chunk in chunks]).tolist()]
+    return list(accumulate((chunk.length for chunk in chunks), initial=0))
 
 
 def sparse_source(
@@ -177,6 +176,8 @@ class _Cells(NamedTuple):
         return self.values.length
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        import numpy as np
+
         places = range(self.first, self.first + self.length)[which]
         column = np.arange(places.start, places.stop, places.step, dtype=np.uint64)
         return self.values.load(scratch, which)._replace(columns=[column])

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from sparsel import kernels
 from sparsel.buffers import Scratch
 from sparsel.dtypes import Array, ValueType, value_type
 from sparsel.entries import spans
 from sparsel.job import Job
+from sparsel.kernels.text import print_list
 from sparsel.outputs import Output
 from sparsel.storage import Storage
 
@@ -39,9 +39,9 @@ def write_values(storage: Storage, style: str, output: Output, job: Job) -> None
 
 def _print_span(
     items: Array, dtype: ValueType, style: str, owner: Storage | None, span: range, scratch: Scratch
-) -> Array:
+) -> memoryview:
     if owner:
         owner.unload()
     flat = np.ascontiguousarray(items[span.start : span.stop]).reshape(-1)
-    text = kernels.print_list(flat, dtype, style, scratch)
+    text = print_list(flat, dtype, style, scratch)
     return text[: -1 if style == "spaced" else -2] if span.stop == len(items) else text

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from sparsel.buffers import Scratch
 from sparsel.dtypes import ValueType, value_type
 from sparsel.encoding import Encoding
@@ -116,6 +114,6 @@ def verify_checksum(name: str, path: str, offset: int, size: int, expected: int,
 def _checksum(path: str, offset: int, piece: range, scratch: Scratch) -> int:
     from isal.isal_zlib import crc32
 
-    data = scratch.take(len(piece), np.uint8)
+    data = scratch.take(len(piece))
     with open(path, "rb", buffering=0) as file:
-        return crc32(data[: read_at(file.fileno(), offset + piece.start, data)].data)
+        return crc32(data[: read_at(file.fileno(), offset + piece.start, data)])

@@ -3,8 +3,6 @@
 from functools import partial
 from itertools import pairwise
 
-import numpy as np
-
 from sparsel.buffers import Scratch
 from sparsel.dtypes import PATTERN, Array, ValueType
 from sparsel.entries import spans
@@ -76,8 +74,8 @@ def _constant(name: str, items: Array, element: str, output: Output, job: Job) -
     return type_
 
 
-def _hexadecimal(items: Array, span: range, scratch: Scratch) -> Array:
-    return np.frombuffer(items[span.start : span.stop].tobytes().hex().encode(), np.uint8)
+def _hexadecimal(items: Array, span: range, scratch: Scratch) -> memoryview:
+    return memoryview(items[span.start : span.stop].tobytes().hex().encode())
 
 
 def _suits_runtime(layout: Layout) -> bool:

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from sparsel import kernels
 from sparsel.dtypes import I64, TYPES, Array, ValueType
 from sparsel.errors import DataError, quote
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.job import Job
-from sparsel.kernels import KernelFault, ListFormat
+from sparsel.kernels import KernelFault
+from sparsel.kernels.text import ListFormat, read_list
 
 _BLOCK_BYTES = 2**22
 _QUOTED_BYTES = 200  # A line can be megabytes long, so an error quotes only a short one.
@@ -46,7 +46,7 @@ class NumberLists:
             raise self._ends_early(what, count)
         items = np.empty(count, layout.dtype.carrier)
         try:
-            self._position = kernels.read_list(self._text, self._position, layout, items)
+            self._position = read_list(self._text, self._position, layout, items)
         except KernelFault as fault:
             raise self._describe(fault, what, count, layout) from None
         return items

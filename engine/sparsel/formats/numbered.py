@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from sparsel import kernels
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.dtypes import U64, Array
@@ -34,18 +31,23 @@ class Numbered(NamedTuple):
         return self.entries.length
 
     def lines(self, scratch: Scratch) -> Array:
+        import numpy as np
+
         within = self.line_of.load(scratch).columns[0] if self.line_of else np.arange(self.length)
-        return within.astype(np.uint64) + np.uint64(self.first_line)
+        return np.asarray(within, np.uint64) + np.uint64(self.first_line)
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
-        columns, lines = self.entries.load(scratch).columns, self.lines(scratch)
+        import numpy as np
+
+        columns, lines = self.entries.load_as_held(scratch).columns, self.lines(scratch)
         if self.folded:
-            lines |= (columns[0] < columns[1]) * _UPPER
-            columns = [np.maximum(*columns), np.minimum(*columns)]
+            down, across = map(np.asarray, columns)
+            lines = lines | (down < across) * np.uint64(_UPPER)
+            columns = [np.maximum(down, across), np.minimum(down, across)]
         return Batch(self.length, columns, lines, U64).pick(which)
 
 
-_UPPER = np.uint64(2**63)
+_UPPER = 2**63
 
 
 def find_duplicates(
@@ -96,7 +98,9 @@ def check_triangles(
 
 
 def _survey(symmetry: str, chunk: Numbered, scratch: Scratch) -> tuple[int, int, int | None]:
-    return kernels.survey_triangles(chunk.entries.load(scratch), symmetry)
+    from sparsel.kernels.checks import survey_triangles
+
+    return survey_triangles(chunk.entries.load(scratch), symmetry)
 
 
 def _find_repeats(
@@ -117,14 +121,16 @@ def _find_repeats(
 def _repeats_in(
     folded: bool, most: int, pair: tuple[Piece | None, Piece], scratch: Scratch
 ) -> list[tuple[int, int]]:
+    import numpy as np
+
     before, piece = pair
-    records = piece.records.load(scratch)
+    records = np.asarray(piece.plain_records(scratch))
     if before and before.last == piece.first:
-        records = np.concatenate([before.records.load(scratch)[-1:], records])
+        records = np.concatenate([np.asarray(before.plain_records(scratch))[-1:], records])
     keys, lines = records[:, :-1], records[:, -1]
     repeats = (keys[1:] == keys[:-1]).all(axis=1)
     if folded:
         repeats &= (lines[1:] ^ lines[:-1]) >= _UPPER
-    later, earlier = lines[1:][repeats] & ~_UPPER, lines[:-1][repeats] & ~_UPPER
+    later, earlier = lines[1:][repeats] % _UPPER, lines[:-1][repeats] % _UPPER
     first = np.argsort(later)[:most]
     return list(zip(later[first].tolist(), earlier[first].tolist(), strict=True))

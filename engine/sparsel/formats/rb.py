@@ -14,7 +14,7 @@ from sparsel.formats.triangles import mirrored
 from sparsel.inputs import Input
 from sparsel.interop import layouts
 from sparsel.job import Job
-from sparsel.kernels import ListFormat
+from sparsel.kernels.text import ListFormat
 from sparsel.limits import MAX_LINE_BYTES
 
 _FIELDS = {"r": F64, "c": C128, "i": I64, "p": PATTERN}

@@ -12,7 +12,7 @@ from sparsel.formats.number_lists import NumberLists, index_format
 from sparsel.inputs import Input
 from sparsel.interop import layouts
 from sparsel.job import Job
-from sparsel.kernels import ListFormat
+from sparsel.kernels.text import ListFormat
 from sparsel.limits import MAX_LINE_BYTES
 from sparsel.outputs import Output
 from sparsel.result import Result

@@ -1,18 +1,14 @@
 """.spl: an uncompressed ZIP64 of aligned .npy members, which NumPy loads and we map."""
 
-import io
 import os
 import struct
 import zipfile
-from typing import IO, NamedTuple
-
-import numpy as np
+from typing import IO, Any, NamedTuple
 
 from sparsel.conversion import Source
 from sparsel.errors import DataError
 from sparsel.formats import manifest
 from sparsel.formats.base import Reading, Scanned, Writing
-from sparsel.formats.numpy_files import Described, blaming_damage, write_npy_header
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.layout import ArraySpec
@@ -23,6 +19,7 @@ from sparsel.storage import MappedStorage
 
 MANIFEST = "sparsel.json"
 _ALIGNMENT = 64
+_NPY_TEXT_BYTES = 2 * _ALIGNMENT - 10  # After the magic number, the version and this length.
 _PADDING_ID = 0xD935  # The extra field that Android's tools use for the same purpose.
 
 
@@ -30,7 +27,7 @@ class _Member(NamedTuple):
     info: zipfile.ZipInfo
     start: int  # Of its bytes in the file.
     data: int  # Of its items, after the .npy header.
-    dtype: "np.dtype[np.generic]"
+    dtype: Any
     length: int
 
 
@@ -39,6 +36,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 
 
 def scan_file(path: str, job: Job) -> Scanned:
+    from sparsel.formats.numpy_files import blaming_damage
     from sparsel.validation import layout_from_lengths, validate
 
     with open(path, "rb") as raw, blaming_damage(".spl"), zipfile.ZipFile(raw) as archive:
@@ -85,6 +83,8 @@ def scan_file(path: str, job: Job) -> Scanned:
 
 
 def _locate(raw: IO[bytes], info: zipfile.ZipInfo) -> _Member:
+    import numpy as np
+
     if info.compress_type != zipfile.ZIP_STORED:
         raise DataError(
             f"{info.filename} is compressed, so it cannot be mapped",
@@ -123,9 +123,10 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
 
 
 def _npy_header(spec: ArraySpec) -> bytes:
-    header = io.BytesIO()
-    write_npy_header(header, Described((spec.length,), spec.dtype))
-    return header.getvalue()
+    """Spelled here, so that the bytes of a tensor do not depend on NumPy's version."""
+    fields = {"descr": spec.item.descr, "fortran_order": False, "shape": (spec.length,)}
+    text = f"{str(fields)[:-1]}, }}".ljust(_NPY_TEXT_BYTES - 1) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text.encode()
 
 
 def _aligned_info(name: str, offset: int, size: int) -> zipfile.ZipInfo:

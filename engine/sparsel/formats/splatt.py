@@ -69,12 +69,12 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
 
     path, stride = output.file(), count * index.itemsize
     reserve(path, len(header) + len(shape) * stride + count * dtype.itemsize)
-    write_at(path, 0, header)
+    write_at(path, 0, memoryview(header))
     done, parts = 0, transforms.cast(entries, dtype).parts
     for arrays in job.run("writing", partial(_arrays_of, index), parts, length_of, bulky=True):
         for number, array in enumerate(arrays):
             offset = len(header) + number * stride + done * array.itemsize
-            write_at(path, offset, array.view(np.uint8))
+            write_at(path, offset, array)
         done += len(arrays[0])
 
 
@@ -82,4 +82,4 @@ def _arrays_of(index: "np.dtype[np.generic]", part: Part, scratch: Scratch) -> l
     batch, rounded = part.recipe.apply(part.chunk.load(scratch), scratch)
     if rounded:
         raise cannot_hold("splatt", "integers that f64 would round", "tns, mtx and spl")
-    return [*(column.astype(index) for column in batch.columns), batch.values.copy()]
+    return [*(np.array(column, index) for column in batch.columns), np.array(batch.values)]

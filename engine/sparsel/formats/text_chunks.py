@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, NamedTuple
 
-import numpy as np
-
 from sparsel import kernels
+from sparsel.batch import Batch
 from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
+from sparsel.dtypes import PATTERN
 from sparsel.entries import spans
 from sparsel.fileio import read_at
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.formats.line_faults import LineFault
 from sparsel.inputs import open_input
 from sparsel.job import Job
-from sparsel.kernels import TEXT_PADDING, LineFormat
+from sparsel.kernels.text import TEXT_PADDING, LineFormat, find_newline, parse_entries
 from sparsel.limits import MAX_LINE_BYTES, MAX_SIZE
 from sparsel.staging import Staged, stage
 from sparsel.store import Store
@@ -41,16 +40,16 @@ class Parser(NamedTuple):
     store: Store
     shelf: str
 
-    def parse(self, text: Array, length: int, scratch: Scratch) -> ParsedChunk:
+    def parse(self, text: memoryview, length: int, scratch: Scratch) -> ParsedChunk:
         """`text` has room after `length` for a newline and the padding."""
         closed = length
         if length and text[length - 1] != ord("\n"):
             text[length], closed = ord("\n"), length + 1
-        text[closed : closed + TEXT_PADDING] = 0
-        parsed = kernels.parse_entries(text, closed, self.layout, self.most_faults, scratch)
+        text[closed : closed + TEXT_PADDING] = bytes(TEXT_PADDING)
+        parsed = parse_entries(text, closed, self.layout, self.most_faults, scratch)
         faults = []
         for line, fault in parsed.faults:
-            end = min(fault.index + kernels.find_newline(text[fault.index : closed]) + 1, length)
+            end = min(fault.index + find_newline(text[fault.index : closed]) + 1, length)
             faults.append(
                 LineFault(
                     line,
@@ -63,13 +62,14 @@ class Parser(NamedTuple):
 
         batch, line_of = parsed.batch, None
         largest = tuple(
-            int(column.max(initial=0)) if size == MAX_SIZE else size - 1
+            kernels.greatest(column) if size == MAX_SIZE else size - 1
             for column, size in zip(batch.columns, self.layout.sizes, strict=True)
         )
         if parsed.lines != batch.length:
-            numbers = batch._replace(columns=[parsed.line_of], values=batch.values[:0])
+            numbers = Batch(batch.length, [parsed.line_of], batch.values[:0], PATTERN)
             line_of = stage(numbers, (parsed.lines,), self.store, self.shelf, scratch)
-        staged = stage(batch, largest, self.store, self.shelf, scratch)
+        may_code = not self.layout.general_only
+        staged = stage(batch, largest, self.store, self.shelf, scratch, may_code)
         return ParsedChunk(staged, largest, parsed.lines, line_of, parsed.rounded, faults, length)
 
 
@@ -108,26 +108,26 @@ def _parse_range(
     descriptor = os.open(path, os.O_RDONLY)
     try:
         for lookahead in (_LOOKAHEAD, MAX_LINE_BYTES + 1):
-            text = scratch.take(own + lookahead + 1 + TEXT_PADDING, np.uint8)
+            text = scratch.take(own + lookahead + 1 + TEXT_PADDING)
             length = read_at(descriptor, begin, text[: own + lookahead])
-            newline = kernels.find_newline(text[own - 1 : length])
+            newline = find_newline(text[own - 1 : length])
             if newline >= 0 or length < own + lookahead:
                 break
     finally:
         os.close(descriptor)
     end = own + newline if newline >= 0 else length
-    start = 0 if within.start == body else kernels.find_newline(text[:end]) + 1 or end
+    start = 0 if within.start == body else find_newline(text[:end]) + 1 or end
     return parser.parse(text[start:], end - start, scratch)
 
 
-def _blocks(stream: IO[bytes], carried: bytes, step: int) -> Iterator[tuple[Array, int]]:
+def _blocks(stream: IO[bytes], carried: bytes, step: int) -> Iterator[tuple[memoryview, int]]:
     """Whole lines from a stream. Reading it overlaps with parsing the blocks before."""
     while True:
         size = len(carried) + max(step, len(carried))
-        text = np.empty(size + 1 + TEXT_PADDING, np.uint8)
-        text[: len(carried)] = np.frombuffer(carried, np.uint8)
-        length = len(carried) + stream.readinto(text[len(carried) : size].data)  # type: ignore[attr-defined]
-        end = kernels.find_newline(text[:length], last=True) + 1
+        text = memoryview(bytearray(size + 1 + TEXT_PADDING))
+        text[: len(carried)] = carried
+        length = len(carried) + stream.readinto(text[len(carried) : size])  # type: ignore[attr-defined]
+        end = find_newline(text[:length], last=True) + 1
         if length < size or length - end > MAX_LINE_BYTES:  # The end, or a line to refuse.
             yield text, length
             return
@@ -135,7 +135,7 @@ def _blocks(stream: IO[bytes], carried: bytes, step: int) -> Iterator[tuple[Arra
         yield text, end
 
 
-def _parse_block(parser: Parser, block: tuple[Array, int], scratch: Scratch) -> ParsedChunk:
+def _parse_block(parser: Parser, block: tuple[memoryview, int], scratch: Scratch) -> ParsedChunk:
     return parser.parse(*block, scratch)
 
 

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
-from sparsel import kernels
 from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
 from sparsel.entries import Entries, Part, spans
 from sparsel.job import Job
+from sparsel.kernels.text import print_entries
 from sparsel.outputs import Output
 from sparsel.shapes import Shape
 
@@ -23,10 +22,10 @@ def write_lines(entries: Entries, base: int, output: Output, job: Job) -> None:
     output.write_each(partial(_print_part, entries.shape, base), items, lambda item: len(item[1]))
 
 
-def _print_part(shape: Shape, base: int, item: tuple[Part, range], scratch: Scratch) -> Array:
+def _print_part(shape: Shape, base: int, item: tuple[Part, range], scratch: Scratch) -> memoryview:
     (chunk, recipe), span = item
     batch = recipe.apply(chunk.load(scratch, slice(span.start, span.stop)), scratch)[0]
-    return kernels.print_entries(batch, shape, base, scratch)
+    return print_entries(batch, shape, base, scratch)
 
 
 def comment_lines(comments: Iterable[str], marker: str) -> str:

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from sparsel import kernels, transforms
+from sparsel import transforms
 from sparsel.buffers import Scratch
 from sparsel.conversion import Source
 from sparsel.dtypes import PATTERN
 from sparsel.entries import Part, length_of
 from sparsel.errors import DataError
 from sparsel.job import Job
+from sparsel.kernels.checks import survey_triangles
 from sparsel.units import format_shape
 
 
@@ -34,4 +35,4 @@ def mirrored(source: Source, symmetry: str, job: Job) -> Source:
 
 
 def _survey(symmetry: str, part: Part, scratch: Scratch) -> tuple[int, int, int | None]:
-    return kernels.survey_triangles(part.load(scratch), symmetry)
+    return survey_triangles(part.load(scratch), symmetry)

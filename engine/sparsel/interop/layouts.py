@@ -1,7 +1,6 @@
 """The layouts that libraries and their files share: COO, CSR, CSC, block and diagonal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,8 @@ def level_source(
         level._replace(unique=False, ordered=False) if level.traits.has_coordinates else level
         for level in plain.levels
     )
-    storage = arrays.level_storage(shape, replace(plain, levels=lenient), indices, values, job)
-    plain = replace(storage.layout.encoding, levels=plain.levels)
+    storage = arrays.level_storage(shape, plain.with_levels(lenient), indices, values, job)
+    plain = storage.layout.encoding.with_levels(plain.levels)
     if not storage.strict:
         return Source(storage.entries(job), plain)
     layout = storage.layout._replace(encoding=plain)
@@ -90,7 +89,7 @@ def diagonal_source(shape: Shape, offsets: Any, data: Array, job: Job) -> Source
 def family(encoding: Encoding) -> str | None:
     """The encoding's short name, with `bsr` or `bsc` for blocks of any size."""
     levels = tuple(level._replace(soa=False) for level in encoding.levels)
-    name = replace(encoding, levels=levels).name
+    name = encoding.with_levels(levels).name
     return name[:3] if name and name.startswith(("bsr", "bsc")) else name
 
 

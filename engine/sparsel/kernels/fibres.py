@@ -1,0 +1,67 @@
+"""Kernels that go straight from compressed fibres, as in CSR, to others."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sparsel.dtypes import Array, ValueType
+from sparsel.kernels.boundary import ffi, indices_at, lib, pointer_to, require, values_at
+
+MAX_BLOCK_HEIGHT: int = lib.SPL_MAX_BLOCK_HEIGHT
+
+
+class Fibres(NamedTuple):
+    positions: Array
+    coordinates: Array
+    values: Array
+    offset: int = 0
+
+
+def splice_fibres(inputs: Sequence[Fibres], dtype: ValueType, fibres: range, out: Fibres) -> None:
+    def members(part: Fibres, entries: int) -> tuple[Any, ...]:
+        require(part.coordinates.dtype == out.coordinates.dtype)
+        arrays = (
+            indices_at(part.positions, fibres.stop + 1),
+            indices_at(part.coordinates, entries),
+        )
+        return (*arrays, values_at(part.values, dtype, entries), part.offset)
+
+    counts = [int(part.positions[fibres.stop]) for part in inputs]
+    sources = ffi.new("spl_fibres[]", list(map(members, inputs, counts)))
+    target = ffi.new("spl_fibres *", members(out, sum(counts)))
+    lib.spl_splice(sources, len(inputs), dtype.itemsize, fibres.start, fibres.stop, target)
+
+
+class Blocking(NamedTuple):
+    positions: Array
+    columns: Array
+    values: Array
+    height: int
+    width: int
+    row_step: int
+    column_step: int
+    block_positions: Array
+    blocks: tuple[Array, Array] | None = None  # Their columns and values. None only counts them.
+
+
+def merge_blocks(plan: Blocking, block_rows: range) -> None:
+    def indices(array: Array, length: int) -> Any:
+        return pointer_to(array, 4, length)
+
+    require(plan.height <= MAX_BLOCK_HEIGHT)
+    entries, count = (
+        int(plan.positions[block_rows.stop * plan.height]),
+        int(plan.block_positions[block_rows.stop]),
+    )
+    size, blocks = plan.values.itemsize, (ffi.NULL, ffi.NULL)
+    if plan.blocks:
+        blocks = (
+            indices(plan.blocks[0], count),
+            pointer_to(plan.blocks[1], size, count * plan.height * plan.width),
+        )
+    rows = (
+        indices(plan.positions, 1),
+        indices(plan.columns, entries),
+        pointer_to(plan.values, size, entries),
+    )
+    members = (*rows, size, *plan[3:7], indices(plan.block_positions, 1), *blocks)
+    lib.spl_merge_blocks(ffi.new("spl_blocking *", members), block_rows.start, block_rows.stop)
