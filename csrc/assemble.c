@@ -97,16 +97,6 @@ SPECIALISED void mark_ends(const block *entries, const uint64_t *children, uint6
     }
 }
 
-/* Parents without children end where the one before them did. */
-SPECIALISED void carry_ends(spl_indices items, uint64_t count, uint64_t end)
-{
-    for (uint64_t at = 0; at < count; at++) {
-        const uint64_t marked = index_load(items, at);
-        end = marked > end ? marked : end;
-        index_store(items, at, end);
-    }
-}
-
 /* Whether the block fills a stretch of the window, so that no record needs a test or an address. */
 static bool fills_stretch(const block *entries, spl_window window)
 {

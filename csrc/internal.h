@@ -16,7 +16,7 @@
 
 /* Vector code is compiled for AVX2 and chosen at run time, so one build runs on any x86-64. */
 #ifdef __x86_64__
-#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define WITH_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,sse4.2")))
 
 static inline bool has_avx2(void)
 {
@@ -122,6 +122,16 @@ SPECIALISED spl_indices with_width(spl_indices indices, uint32_t bytes)
     return (spl_indices){indices.data, bytes, false};
 }
 
+/* Parents without children end where the one before them did. */
+SPECIALISED void carry_ends(spl_indices items, uint64_t count, uint64_t end)
+{
+    for (uint64_t at = 0; at < count; at++) {
+        const uint64_t marked = index_load(items, at);
+        end = marked > end ? marked : end;
+        index_store(items, at, end);
+    }
+}
+
 SPECIALISED void copy_record(uint64_t *to, const uint64_t *from, size_t stride)
 {
     if (__builtin_constant_p(stride)) {
@@ -130,6 +140,33 @@ SPECIALISED void copy_record(uint64_t *to, const uint64_t *from, size_t stride)
     }
     for (size_t word = 0; word < stride; word++)
         to[word] = from[word];
+}
+
+/* Loops that count, or deal records out by counters, take this many at a time: all their keys, then
+ * their counters, then the stores. Once a processor has seen two of them share a counter, it makes
+ * each load wait for the stores before it, which one at a time would halve the speed. */
+enum { HANDFUL = 4 };
+
+/* Copies `count` records, up to a handful, to the next free places of their bins. */
+SPECIALISED void deal(const uint64_t *records, size_t count, size_t stride, const size_t *bins,
+                      uint32_t *next, uint64_t *out, bool prefetches)
+{
+    uint64_t first_words[HANDFUL];
+    size_t places[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        first_words[at] = records[at * stride];
+    for (size_t at = 0; at < count; at++)
+        places[at] = next[bins[at]]++;
+    for (size_t at = 0; at < count; at++) {
+        uint64_t *const to = out + places[at] * stride;
+        if (prefetches)
+            __builtin_prefetch((const void *)((uintptr_t)to + 128), 1);
+        if (stride == 1)
+            *to = first_words[at];
+        else
+            copy_record(to, records + at * stride, stride);
+    }
 }
 
 SPECIALISED int compare_keys(const uint64_t *a, const uint64_t *b, size_t words)

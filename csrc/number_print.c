@@ -8,11 +8,17 @@ typedef struct {
     int exponent;
 } decimal;
 
+/* A choice that would be a coin toss as a branch, which compilers make of the ?: operator. */
+static inline uint64_t either(bool first, uint64_t a, uint64_t b)
+{
+    return b ^ ((a ^ b) & -(uint64_t)first);
+}
+
 /* The top word of power * factor, with its lowest bit set if the product is not whole. */
 static inline uint64_t scale_to_odd(power_bits power, uint64_t factor)
 {
-    const uint128 product = (uint128)power.high * factor + ((uint128)power.low * factor >> 64);
-    return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
+    const power_bits product = times_power(power, factor);
+    return product.high | (product.low > 1);
 }
 
 /* For significand * 2^exponent. At a power of two the float below is half as far as the one above.
@@ -35,8 +41,8 @@ SPECIALISED decimal shortest(uint64_t significand, int exponent, bool at_power_o
     const bool by_tens = (units >= 10) & (ten_below != ten_above);
     const bool below = low <= 4 * units, above = 4 * units + 4 <= high;
     const bool nearer_above = exact + (units & 1) > 4 * units + 2;
-    const uint64_t by_units = units + (below != above ? above : nearer_above);
-    return (decimal){by_tens ? 10 * (tens + ten_above) : by_units, unit};
+    const uint64_t by_units = units + either(below != above, above, nearer_above);
+    return (decimal){either(by_tens, 10 * (tens + ten_above), by_units), unit};
 }
 
 /* Short values, such as ratings and prices, need no search: if a few decimals divide back to the
@@ -100,11 +106,11 @@ SPECIALISED char *lay_out(char *text, spelled value, int exact_digits, bool with
         memcpy(text + 2, &value.rest, 16);
         return print_exponent(text + count + (count > 1), point - 1);
     }
-    if (point <= 1 &&
-        count > point) { /* One path for 0.5 and 1.5, since data mixes them at random. */
+    if (point <
+        (count < 2 ? count : 2)) { /* One path for 0.5 and 1.5, since data mixes them at random. */
         const int rest_at = 3 - point;
         memcpy(text, "0.000", 5);
-        text[(2 - point) * (point < 1)] = value.first;
+        text[(2 - point) & (point - 1) >> 31] = value.first;
         memcpy(text + rest_at, &value.rest, 16);
         return text + rest_at + count - 1;
     }
@@ -158,3 +164,43 @@ char *spl_print_float(char *text, spl_type type, const void *value, bool with_po
     return type == SPL_F64 ? print_float(text, SPL_F64, value, with_point)
                            : print_float(text, type, value, with_point);
 }
+
+/* Counts and ratings repeat, so their text is looked up. */
+SPECIALISED void print_floats_of(const char *values, spl_type type, size_t count,
+                                 float_memo *restrict memo, float_texts *restrict out)
+{
+    const size_t size = value_size(type);
+
+    for (size_t at = 0; at < count; at++) {
+        const uint64_t bits = load_bytes(values + at * size, size);
+        const size_t slot = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15 >> (64 - MEMO_BITS);
+        char *const text = out->texts[at];
+
+        if (memo->bits[slot] == bits && memo->texts[slot]) {
+            store_bytes(text, memo->texts[slot], 8);
+            out->lengths[at] = (uint8_t)(memo->texts[slot] >> 56);
+            continue;
+        }
+        const uint64_t length =
+            (uint64_t)(print_float(text, type, values + at * size, false) - text);
+        out->lengths[at] = (uint8_t)length;
+        if (length < 8) {
+            memo->bits[slot] = bits;
+            memo->texts[slot] = (load_bytes(text, 8) & low_bits(56)) | length << 56;
+        }
+    }
+}
+
+static void print_floats(const void *values, spl_type type, size_t count, float_memo *memo,
+                         float_texts *out)
+{
+    if (type == SPL_F64)
+        print_floats_of(values, SPL_F64, count, memo, out);
+    else
+        print_floats_of(values, type, count, memo, out);
+}
+
+WIDEST_PROCEDURE(spl_print_floats, print_floats,
+                 (const void *values, spl_type type, size_t count, float_memo *memo,
+                  float_texts *out),
+                 (values, type, count, memo, out))

@@ -7,6 +7,23 @@
  * A whole number gets ".0" only if `with_point`. */
 char *spl_print_float(char *text, spl_type type, const void *value, bool with_point);
 
+enum { TEXT_BLOCK = 128, FLOAT_CHARS = 24, MEMO_BITS = 10 };
+
+/* Short texts that have been printed before, by the bits of their value. Start it as zeros. */
+typedef struct {
+    uint64_t bits[1 << MEMO_BITS];
+    uint64_t texts[1 << MEMO_BITS]; /* Up to seven characters, and their length in the top byte. */
+} float_memo;
+
+typedef struct {
+    char texts[TEXT_BLOCK][FLOAT_CHARS + 32];
+    uint8_t lengths[TEXT_BLOCK];
+} float_texts;
+
+/* Prints up to TEXT_BLOCK floats, each by itself, so that none waits for the length of another. */
+void spl_print_floats(const void *values, spl_type type, size_t count, float_memo *memo,
+                      float_texts *out);
+
 /* The 8 decimal digits of a number below 10^8, first digit in the lowest byte. Each step halves
  * every lane of the word at once, where a loop would divide once per digit. */
 static inline uint64_t eight_digits(uint64_t value)

@@ -63,8 +63,8 @@ SPECIALISED bool scale_by_power(uint64_t digits, int exponent, uint64_t *bits)
     const int leading = __builtin_clzll(digits);
     const power_bits power = bits_of_power(exponent);
     const uint64_t normal = digits << leading;
-    const uint128 product = (uint128)normal * power.high + ((uint128)normal * power.low >> 64);
-    const uint64_t high = (uint64_t)(product >> 64), low = (uint64_t)product;
+    const power_bits product = times_power(power, normal);
+    const uint64_t high = product.high, low = product.low;
     const int top = (int)(high >> 63), dropped = 10 + top;
     const uint64_t half = (uint64_t)1 << (dropped - 1);
     const int biased = binary_exponent_of_power(exponent) + 1086 + top - leading;

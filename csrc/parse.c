@@ -120,7 +120,7 @@ static spl_status read_fields(token rest, const spl_line_format *format, spl_par
         parsed->coordinates[dimension * parsed->capacity + parsed->entries] =
             coordinates[dimension];
     copy_item((char *)parsed->values + parsed->entries * size, value, size);
-    parsed->line_of[parsed->entries++] = parsed->lines;
+    accept_entries(parsed, format->rank, parsed->entries + 1);
     parsed->rounded += rounded;
     return SPL_OK;
 }
@@ -152,7 +152,7 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
     shapes.count = 0;
     shapes.long_lines = shapes.long_values = false;
 
-    for (const char *line = text; line < end; parsed->lines++) {
+    for (const char *line = text; line < end;) {
         if (fast && (line = scan_clean_lines(line, end, format, parsed, &shapes)) == end)
             break;
 
@@ -163,6 +163,8 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
 
         if (status == SPL_OK && fields.begin < fields.end)
             status = read_fields(fields, format, parsed, &field, &fault->part);
+        else
+            parsed->lines += status == SPL_OK;
         if (status != SPL_OK) {
             fault->offset = (uint64_t)(field.begin - text);
             return fail_at(fault, status, (uint64_t)(line - text));

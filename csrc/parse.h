@@ -9,20 +9,23 @@ enum { SHAPE_BYTES = 64, SHAPE_LANES = 16, SHAPE_SLOT_BITS = 13, MOST_SHAPES = 5
 /* How one real number is spelled. */
 typedef struct {
     uint32_t whole_limit; /* A whole part this large would make too many digits. */
+    int32_t scale;        /* 10^decimals for up to eight of them, with the number's sign. */
     uint8_t decimals;
-    bool negative, negative_exponent;
+    bool negative_exponent;
 } number_shape;
 
 /* A line with its digits taken out. Each lane is a run of up to eight of them. */
 typedef struct {
-    char text[SHAPE_BYTES]; /* With '0' for every digit. */
-    uint8_t starts[SHAPE_LANES], shifts[SHAPE_LANES];
+    _Alignas(32) char text[SHAPE_BYTES]; /* With '0' for every digit. */
+    uint8_t leeway[SHAPE_BYTES];         /* How far above that each byte of a line may be. */
+    uint8_t starts[SHAPE_LANES];
     number_shape parts[2];
+    uint64_t lifts[SHAPE_LANES]; /* Each moves a run to the end of a word, by multiplying. */
 } line_shape;
 
 typedef struct {
     bool long_lines, long_values;
-    size_t count; /* 0 until the table is first used. */
+    size_t count; /* At 0, the slots mean nothing. */
     uint16_t slots[1 << SHAPE_SLOT_BITS];
     line_shape shapes[MOST_SHAPES];
 } shape_table;
@@ -74,4 +77,17 @@ static inline void count_lines(spl_parsed *parsed, size_t entries)
         line_of[entry] = line++;
     parsed->lines = line;
     parsed->entries = entries;
+}
+
+/* The same, for a parser that has not kept `greatest` up to date. */
+static inline void accept_entries(spl_parsed *parsed, size_t rank, size_t entries)
+{
+    for (size_t dimension = 0; dimension < rank; dimension++) {
+        const uint64_t *const column = parsed->coordinates + dimension * parsed->capacity;
+        uint64_t greatest = parsed->greatest[dimension];
+        for (size_t entry = parsed->entries; entry < entries; entry++)
+            greatest = column[entry] > greatest ? column[entry] : greatest;
+        parsed->greatest[dimension] = greatest;
+    }
+    count_lines(parsed, entries);
 }

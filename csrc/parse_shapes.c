@@ -6,6 +6,7 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#include <stdlib.h>
 
 /* Lanes per number: an integer has one, a short decimal a second for its fraction, and a long one
  * three for its fraction and one for its exponent. */
@@ -31,7 +32,7 @@ static size_t learn_digits(learner *walk, size_t lanes)
         left -= own;
         walk->shape->starts[walk->lane + lane] =
             (uint8_t)((size_t)(walk->text - walk->line) + left);
-        walk->shape->shifts[walk->lane + lane] = (uint8_t)(64 - 8 * own);
+        walk->shape->lifts[walk->lane + lane] = own ? (uint64_t)1 << (64 - 8 * own) : 0;
     }
     walk->text += count;
     walk->lane += lanes;
@@ -48,7 +49,7 @@ static bool learn_sign(learner *walk)
 
 static bool learn_number(learner *walk, size_t lanes, number_shape *shape)
 {
-    shape->negative = learn_sign(walk);
+    shape->scale = learn_sign(walk) ? -1 : 1;
     if (learn_digits(walk, 1) == 0)
         return false;
     if (lanes == INTEGER_LANES)
@@ -60,6 +61,7 @@ static bool learn_number(learner *walk, size_t lanes, number_shape *shape)
     walk->text += point;
     const size_t decimals = learn_digits(walk, lanes == LONG_LANES ? 3 : 1);
     shape->decimals = (uint8_t)decimals;
+    shape->scale *= (int32_t)small_power_of_ten(smaller(decimals, 8));
     shape->whole_limit = (uint32_t)small_power_of_ten(smaller(8, 19 - smaller(decimals, 19)));
     if (lanes == SHORT_LANES)
         return true;
@@ -87,25 +89,13 @@ static bool learn_shape(const char *line, size_t length, const spl_line_format *
                 : !learn_number(&walk, value_lanes, &shape->parts[field - format->rank]))
             return false;
     }
-    for (size_t at = 0; at < length; at++)
+    memset(shape->leeway, UINT8_MAX, sizeof shape->leeway);
+    for (size_t at = 0; at < length; at++) {
         shape->text[at] = is_digit(line[at]) ? '0' : line[at];
+        shape->leeway[at] = is_digit(line[at]) ? 9 : 0;
+    }
     return skip_line_end(walk.text) != NULL;
 }
-
-static void forget_shapes(shape_table *table)
-{
-    memset(table->slots, 0, sizeof table->slots);
-    memset(&table->shapes[0], 0,
-           sizeof table->shapes[0]); /* It has no newline, so it fits no line. */
-    table->count = 1;
-}
-
-/* Thirty-two bytes of a line with '0' for every digit, and a mask of where those and the signs are.
- */
-typedef struct {
-    __m256i text;
-    uint64_t marks;
-} half_line;
 
 WITH_AVX2 SPECIALISED __m256i load_vector(const void *from)
 {
@@ -117,17 +107,39 @@ WITH_AVX2 SPECIALISED uint64_t mask_equal(__m256i a, __m256i b)
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
 }
 
-WITH_AVX2 SPECIALISED half_line look_at(const char *text)
+WITH_AVX2 SPECIALISED uint64_t mask_digits(__m256i bytes)
 {
-    const __m256i bytes = load_vector(text), zeros = _mm256_set1_epi8('0');
-    const __m256i values = _mm256_sub_epi8(bytes, zeros);
-    const __m256i digits = _mm256_cmpeq_epi8(_mm256_min_epu8(values, _mm256_set1_epi8(9)), values);
-    /* Minus signs are marked too, since nothing else tells 1e-5 from 1e+5. */
-    const __m256i marks = _mm256_or_si256(digits, _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('-')));
-    const uint64_t both = (uint32_t)_mm256_movemask_epi8(marks) |
-                          (uint64_t)(uint32_t)_mm256_movemask_epi8(digits) << 32;
+    const __m256i lifted = _mm256_add_epi8(bytes, _mm256_set1_epi8(INT8_MAX - '9'));
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpgt_epi8(lifted, _mm256_set1_epi8(INT8_MAX - 10)));
+}
 
-    return (half_line){_mm256_sub_epi8(bytes, _mm256_and_si256(values, digits)), both};
+/* Hashes where the digits are, and the minus signs, since nothing else tells 1e-5 from 1e+5. */
+WITH_AVX2 SPECIALISED size_t slot_of(const char *line, const char *next, bool long_lines)
+{
+    const __m256i front = load_vector(line), minus = _mm256_set1_epi8('-');
+    const uint64_t beyond = (uint64_t)(line - next) & 63;
+    uint64_t digits = mask_digits(front), signs = mask_equal(front, minus);
+
+    if (long_lines) {
+        digits |= mask_digits(load_vector(line + 32)) << 32;
+        signs |= mask_equal(load_vector(line + 32), minus) << 32;
+    }
+    return _mm_crc32_u64(_mm_crc32_u64(beyond, digits << beyond), signs << beyond) &
+           low_bits(SHAPE_SLOT_BITS);
+}
+
+/* A shape ends in its newline, so a line that fits it has its length too. */
+WITH_AVX2 SPECIALISED bool fits(const char *line, const line_shape *shape, bool long_lines)
+{
+    __m256i excess = _mm256_setzero_si256();
+
+    for (size_t at = 0; at < (long_lines ? 64 : 32); at += 32) {
+        const __m256i above =
+            _mm256_sub_epi8(load_vector(line + at), load_vector(shape->text + at));
+        excess = _mm256_or_si256(excess, _mm256_subs_epu8(above, load_vector(shape->leeway + at)));
+    }
+    return _mm256_testz_si256(excess, excess);
 }
 
 /* Consecutive lines and their shapes. The work on them is cut into short loops, because the
@@ -163,39 +175,45 @@ WITH_AVX2 SPECIALISED size_t find_lines(const char *text, const char *end, const
     return smaller(count, BLOCK_LINES);
 }
 
-/* Adds up to `lines` lines to the block while their shapes are known. Returns the length of the
- * first that has a shape yet to be learned, with its slot in the table, or else 0. */
-WITH_AVX2 SPECIALISED size_t match_known(line_block *block, size_t lines, const shape_table *table,
-                                         bool long_lines, size_t *slot_of_unknown)
+/* The shape of a line that may be new to the table, or NULL if it has none. */
+WITH_AVX2 static const line_shape *find_shape(const char *line, const char *next,
+                                              const spl_line_format *format, shape_table *table,
+                                              size_t value_lanes)
 {
-    size_t count = block->count, unknown_length = 0;
+    uint16_t *const slot = &table->slots[slot_of(line, next, table->long_lines)];
 
-    for (; count < lines; count++) {
-        const char *const line = block->starts[count];
-        const size_t length = (size_t)(block->starts[count + 1] - line);
-        if (UNLIKELY(length > (long_lines ? 64 : 32)))
-            break;
-
-        const half_line front = look_at(line),
-                        back = long_lines ? look_at(line + 32) : (half_line){0};
-        const uint64_t within = _bzhi_u64(UINT64_MAX, (unsigned)length);
-        uint64_t hash = (front.marks & (within << 32 | (uint32_t)within)) + length;
-        if (long_lines)
-            hash += (back.marks & (within >> 32) * 0x100000001) * 0xC2B2AE3D27D4EB4F;
-        const size_t slot = (hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> (64 - SHAPE_SLOT_BITS);
-        const line_shape *const shape = &table->shapes[table->slots[slot]];
-        uint64_t same = mask_equal(front.text, load_vector(shape->text));
-        if (long_lines)
-            same |= mask_equal(back.text, load_vector(shape->text + 32)) << 32;
-        if (UNLIKELY(within & ~same)) {
-            *slot_of_unknown = slot;
-            unknown_length = length;
-            break;
-        }
-        block->shapes[count] = shape;
+    if (next - line > (table->long_lines ? 64 : 32))
+        return NULL;
+    if (table->count == 0 || !fits(line, &table->shapes[*slot], table->long_lines)) {
+        if (!learn_shape(line, (size_t)(next - line), format, value_lanes,
+                         &table->shapes[table->count]))
+            return NULL;
+        if (table->count == 0)
+            memset(table->slots, 0, sizeof table->slots);
+        *slot = (uint16_t)table->count++;
     }
-    block->count = count;
-    return unknown_length;
+    return &table->shapes[*slot];
+}
+
+/* Guesses every line's shape from its hash, and then checks the guesses. */
+WITH_AVX2 SPECIALISED size_t match_found(line_block *block, size_t lines,
+                                         const spl_line_format *format, shape_table *table,
+                                         size_t value_lanes, bool long_lines)
+{
+    const char *const *const starts = block->starts;
+    size_t at;
+
+#pragma GCC unroll 2
+    for (at = 0; at < lines; at++)
+        block->shapes[at] =
+            &table->shapes[table->slots[slot_of(starts[at], starts[at + 1], long_lines)]];
+#pragma GCC unroll 4
+    for (at = 0; at < lines; at++)
+        if (UNLIKELY(!fits(starts[at], block->shapes[at], long_lines)) &&
+            !(block->shapes[at] =
+                  find_shape(starts[at], starts[at + 1], format, table, value_lanes)))
+            break;
+    return at;
 }
 
 /* Fills a block from `line`, as far as the lines have shapes. */
@@ -205,65 +223,158 @@ WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, c
                                                             shape_table *table, size_t value_lanes)
 {
     const size_t lines = find_lines(line, end, block->starts);
-    size_t slot = 0, length;
 
-    if (table->count > MOST_SHAPES - BLOCK_LINES) /* Not later, when the block points into it. */
-        forget_shapes(table);
-    block->count = 0;
-    while ((length = table->long_lines ? match_known(block, lines, table, true, &slot)
-                                       : match_known(block, lines, table, false, &slot)) > 0 &&
-           learn_shape(block->starts[block->count], length, format, value_lanes,
-                       &table->shapes[table->count]))
-        table->slots[slot] = (uint16_t)table->count++;
+    if (table->count >= MOST_SHAPES - BLOCK_LINES) /* Not later, when the block points into it. */
+        table->count = 0;
+    /* Empty slots lead to the first shape, so there must be one. */
+    if (lines == 0 ||
+        (table->count == 0 && !find_shape(line, block->starts[1], format, table, value_lanes)))
+        block->count = 0;
+    else if (table->long_lines)
+        block->count = match_found(block, lines, format, table, value_lanes, true);
+    else
+        block->count = match_found(block, lines, format, table, value_lanes, false);
 }
 
-WITH_AVX2 SPECIALISED long long load_run(const char *line, const line_shape *shape, size_t lane,
-                                         size_t lanes)
+/* The numbers of a block, a row per lane, so that each step below is a loop that vectorises. */
+typedef struct {
+    uint64_t runs[SHAPE_LANES][BLOCK_LINES];
+    uint32_t numbers[SHAPE_LANES][BLOCK_LINES];
+    int32_t scales[BLOCK_LINES]; /* Of each line's first value. */
+} block_numbers;
+
+SPECIALISED void collect_runs(const line_block *block, size_t count, size_t lanes,
+                              block_numbers *restrict out)
 {
-    return lane < lanes ? (long long)load_bytes(line + shape->starts[lane], 8) : 0;
+    for (size_t at = 0; at < count; at++) {
+        const char *const line = block->starts[at];
+        const line_shape *const shape = block->shapes[at];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < lanes; lane++)
+            out->runs[lane][at] = load_bytes(line + shape->starts[lane], 8) * shape->lifts[lane];
+        out->scales[at] = shape->parts[0].scale;
+    }
 }
 
-/* Shifts four runs of digits to the ends of their lanes, then joins pairs, fours and eights. */
-WITH_AVX2 SPECIALISED void convert_lanes(const char *line, const line_shape *shape, size_t first,
-                                         size_t lanes, uint64_t *numbers)
+WITH_AVX2 SPECIALISED __m256i join_fours(const uint64_t *runs)
 {
-    const __m256i runs = _mm256_set_epi64x(
-        load_run(line, shape, first + 3, lanes), load_run(line, shape, first + 2, lanes),
-        load_run(line, shape, first + 1, lanes), load_run(line, shape, first, lanes));
-    const __m256i shifts =
-        _mm256_cvtepu8_epi64(_mm_cvtsi32_si128((int)load_bytes(shape->shifts + first, 4)));
-    const __m256i digits = _mm256_and_si256(_mm256_sllv_epi64(runs, shifts), _mm256_set1_epi8(15));
+    const __m256i digits = _mm256_and_si256(load_vector(runs), _mm256_set1_epi8(15));
     const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
-    const __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
-    const __m256i eights = _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)),
-                                            _mm256_srli_epi64(fours, 32));
-
-    _mm256_storeu_si256((void *)(numbers + first), eights);
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
 }
 
-WITH_AVX2 SPECIALISED bool store_number(const uint64_t *lanes, size_t count, number_shape shape,
+/* Joins digits into pairs, fours and eights, for eight lines at a time. */
+WITH_AVX2 SPECIALISED void convert_runs(const uint64_t *runs, size_t count, uint32_t *numbers)
+{
+    for (size_t at = 0; at < count; at += 8) {
+        const __m256i fours = _mm256_packus_epi32(join_fours(runs + at), join_fours(runs + at + 4));
+        const __m256i eights = _mm256_madd_epi16(fours, _mm256_set1_epi32(1 << 16 | 10000));
+        _mm256_storeu_si256((void *)(numbers + at), _mm256_permute4x64_epi64(eights, 0xD8));
+    }
+}
+
+/* An index below the base wraps around to more than eight digits. */
+SPECIALISED uint32_t greatest_less(const uint32_t *numbers, size_t count, uint32_t base)
+{
+    uint32_t greatest = 0;
+
+    for (size_t at = 0; at < count; at++)
+        greatest = numbers[at] - base > greatest ? numbers[at] - base : greatest;
+    return greatest;
+}
+
+/* How many numbers there are before the first that, less `base`, is not below `limit`. */
+SPECIALISED size_t count_below(const uint32_t *numbers, size_t count, uint32_t base, uint64_t limit)
+{
+    size_t at = 0;
+
+    if (LIKELY(greatest_less(numbers, count, base) < limit))
+        return count;
+    while (at < count && numbers[at] - base < limit)
+        at++;
+    return at;
+}
+
+/* `lanes` points at the first of one line's lanes for this number. */
+WITH_AVX2 SPECIALISED bool store_number(const uint32_t *lanes, size_t count, number_shape shape,
                                         spl_type type, char *to)
 {
     if (count == INTEGER_LANES)
-        return store_signed(type, to, lanes[0], shape.negative);
+        return store_signed(type, to, lanes[0], shape.scale < 0);
 
     uint64_t digits = lanes[0], decimals = shape.decimals;
+    const uint64_t fraction = lanes[BLOCK_LINES];
     int exponent = -shape.decimals;
     double value;
 
     if (UNLIKELY(digits >= exact_limit(type)))
         return false;
     if (count == SHORT_LANES) {
-        digits = digits * small_power_of_ten(decimals) + lanes[1];
+        digits = digits * small_power_of_ten(decimals) + fraction;
     } else {
-        if (UNLIKELY(digits >= shape.whole_limit || lanes[1] >= 1000))
+        if (UNLIKELY(digits >= shape.whole_limit || fraction >= 1000))
             return false;
         digits = digits * small_power_of_ten(smaller(decimals, 19)) +
-                 (lanes[1] * 100000000 + lanes[2]) * 100000000 + lanes[3];
-        exponent += (int)lanes[4] * (1 - 2 * shape.negative_exponent);
+                 (fraction * 100000000 + lanes[2 * BLOCK_LINES]) * 100000000 +
+                 lanes[3 * BLOCK_LINES];
+        exponent += (int)lanes[4 * BLOCK_LINES] * (1 - 2 * shape.negative_exponent);
     }
-    return make_double(digits, exponent, shape.negative, &value) &&
+    return make_double(digits, exponent, shape.scale < 0, &value) &&
            store_rounded_again(type, to, value);
+}
+
+/* Below 2^53, the digits without their point are exact, so one division rounds correctly. */
+SPECIALISED size_t store_short_reals(const uint32_t *wholes, const int32_t *scales, size_t count,
+                                     char *restrict to)
+{
+    const uint32_t *const fractions = wholes + BLOCK_LINES;
+    uint32_t too_long = 0;
+
+    for (size_t at = 0; at < count; at++) {
+        const double scale = scales[at],
+                     digits = (int32_t)wholes[at] * fabs(scale) + (int32_t)fractions[at];
+        too_long |= (wholes[at] >= 90000000) & (abs(scales[at]) == 100000000);
+        store_bytes(to + at * 8, bits_of(digits / scale), 8);
+    }
+    return too_long ? 0 : count;
+}
+
+/* Returns how many lines, from the first, have had their values stored. */
+WITH_AVX2 SPECIALISED size_t store_values(const line_block *block, const block_numbers *read,
+                                          size_t count, size_t rank, spl_type type, size_t lanes,
+                                          char *restrict to)
+{
+    const size_t size = value_size(type), parts = type == SPL_PATTERN ? 0
+                                                  : is_complex(type)  ? 2
+                                                                      : 1;
+    const uint32_t *const numbers = (const uint32_t *)read->numbers + rank * BLOCK_LINES;
+
+    if (type == SPL_I64) {
+        for (size_t at = 0; at < count; at++)
+            store_bytes(to + at * 8, (uint64_t)(int64_t)((int32_t)numbers[at] * read->scales[at]),
+                        8);
+        return count;
+    }
+    if (type == SPL_F64 && lanes == SHORT_LANES &&
+        store_short_reals(numbers, read->scales, count, to))
+        return count;
+    for (size_t at = 0; at < count; at++)
+        for (size_t part = 0; part < parts; part++)
+            if (UNLIKELY(!store_number(numbers + part * lanes * BLOCK_LINES + at, lanes,
+                                       block->shapes[at]->parts[part], part_type(type),
+                                       to + at * size + part * size / 2)))
+                return at;
+    return count;
+}
+
+SPECIALISED void store_indices(const uint32_t *numbers, size_t count, uint32_t base,
+                               uint64_t *restrict column, uint64_t *greatest)
+{
+    const uint32_t own = greatest_less(numbers, count, base);
+
+    for (size_t at = 0; at < count; at++)
+        column[at] = numbers[at] - base;
+    *greatest = own > *greatest ? own : *greatest;
 }
 
 WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
@@ -271,49 +382,31 @@ WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
                                               shape_table *table, size_t rank, spl_type type,
                                               size_t value_lanes)
 {
-    const size_t capacity = parsed->capacity, size = value_size(type);
-    const size_t parts = type == SPL_PATTERN ? 0
-                         : is_complex(type)  ? 2
-                                             : 1,
-                 lanes = rank + parts * value_lanes;
-    const uint64_t base = format->base, *const restrict sizes = format->sizes;
-    uint64_t *const restrict coordinates = parsed->coordinates;
-    char *const restrict values = parsed->values;
-    size_t entry = parsed->entries;
+    const size_t lanes = rank + (type == SPL_PATTERN ? 0 : is_complex(type) ? 2 : 1) * value_lanes;
+    const uint32_t base = (uint32_t)format->base;
 
-    while (line < end) {
-        uint64_t numbers[BLOCK_LINES][SHAPE_LANES];
+    for (size_t count = BLOCK_LINES; count == BLOCK_LINES && line < end && lanes <= SHAPE_LANES;) {
+        const size_t entry = parsed->entries;
+        block_numbers read;
         line_block block;
 
         match_lines(&block, line, end, format, table, value_lanes);
-        const size_t count = smaller(block.count, capacity - entry);
-        for (size_t at = 0; at < count; at++)
-#pragma GCC unroll 4
-            for (size_t first = 0; first < lanes; first += 4)
-                convert_lanes(block.starts[at], block.shapes[at], first, lanes, numbers[at]);
-
-        for (size_t at = 0; at < count; at++, entry++) {
-            bool fits = true;
-#pragma GCC unroll 5
-            for (size_t dimension = 0; dimension < rank; dimension++) {
-                fits &= numbers[at][dimension] - base < sizes[dimension];
-                coordinates[dimension * capacity + entry] = numbers[at][dimension] - base;
-            }
-            for (size_t part = 0; part < parts; part++)
-                fits = fits && store_number(numbers[at] + rank + part * value_lanes, value_lanes,
-                                            block.shapes[at]->parts[part], part_type(type),
-                                            values + entry * size + part * size / 2);
-            if (UNLIKELY(!fits)) {
-                line = block.starts[at];
-                goto done;
-            }
-        }
+        count = smaller(block.count, parsed->capacity - entry);
+        collect_runs(&block, count, lanes, &read);
+        for (size_t lane = 0; lane < lanes; lane++)
+            convert_runs(read.runs[lane], count, read.numbers[lane]);
+        for (size_t dimension = 0; dimension < rank; dimension++)
+            count = count_below(read.numbers[dimension], count, base,
+                                smaller(format->sizes[dimension], 100000000));
+        count = store_values(&block, &read, count, rank, type, value_lanes,
+                             (char *)parsed->values + entry * value_size(type));
+        for (size_t dimension = 0; dimension < rank; dimension++)
+            store_indices(read.numbers[dimension], count, base,
+                          parsed->coordinates + dimension * parsed->capacity + entry,
+                          &parsed->greatest[dimension]);
+        count_lines(parsed, entry + count);
         line = block.starts[count];
-        if (count < BLOCK_LINES)
-            break;
     }
-done:
-    count_lines(parsed, entry);
     return line;
 }
 
@@ -368,7 +461,7 @@ static bool widen_table(shape_table *table, const char *line, const spl_line_for
         table->long_values = true;
     else
         return false;
-    forget_shapes(table);
+    table->count = 0;
     return true;
 }
 
@@ -377,8 +470,6 @@ const char *spl_scan_shapes(const char *line, const char *end, const spl_line_fo
 {
     if (!has_avx2() || (format->whole && !is_integer(format->type)))
         return line;
-    if (table->count == 0)
-        forget_shapes(table);
     do
         line = scan_by_type(line, end, format, parsed, table);
     while (line < end && widen_table(table, line, format));

@@ -51,7 +51,7 @@ SPECIALISED const char *scan_lines(const char *line, const char *end, const spl_
         line = text;
     }
 done:
-    count_lines(parsed, entry);
+    accept_entries(parsed, rank, entry);
     return line;
 }
 

@@ -30,18 +30,28 @@ void spl_balance(const spl_splitter *splitter, const uint64_t *sample, size_t co
 }
 
 /* A table look-up, where comparing against splitters would take a step per halving. */
-static void classify(const spl_splitter *splitter, const uint64_t *records, size_t count,
-                     size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
+SPECIALISED void classify_some(spl_splitter splitter, const uint64_t *keys, size_t count,
+                               size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
 {
-    const uint16_t *const table = splitter->bucket_of_cell;
-    const uint64_t low = splitter->low, last = splitter->cells - 1, *key = records + splitter->word;
-    const uint32_t shift = splitter->shift;
+    size_t buckets[HANDFUL];
 
-#pragma GCC unroll 4
-    for (size_t at = 0; at < count; at++, key += stride) {
-        ids[at] = table[cell_of(*key, low, shift, last)];
-        counts[ids[at]]++;
+    for (size_t at = 0; at < count; at++)
+        buckets[at] = splitter.bucket_of_cell[cell_of(keys[at * stride], splitter.low,
+                                                      splitter.shift, splitter.cells - 1)];
+    for (size_t at = 0; at < count; at++) {
+        ids[at] = (uint16_t)buckets[at];
+        counts[buckets[at]]++;
     }
+}
+
+static void classify(spl_splitter splitter, const uint64_t *records, size_t count, size_t stride,
+                     uint16_t *ids, uint32_t *counts)
+{
+    const uint64_t *keys = records + splitter.word;
+
+    for (; count >= HANDFUL; count -= HANDFUL, keys += HANDFUL * stride, ids += HANDFUL)
+        classify_some(splitter, keys, HANDFUL, stride, ids, counts);
+    classify_some(splitter, keys, count, stride, ids, counts);
 }
 
 static bool is_grouped(const uint16_t *ids, size_t count)
@@ -56,15 +66,23 @@ static bool is_grouped(const uint16_t *ids, size_t count)
     return true;
 }
 
-SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
-                         uint64_t *restrict out, uint32_t *restrict next)
+SPECIALISED void scatter_some(const uint64_t *records, size_t count, size_t stride,
+                              const uint16_t *ids, uint64_t *out, uint32_t *next)
 {
-    for (size_t at = 0; at < count; at++) {
-        uint64_t *const to = out + (size_t)next[ids[at]]++ * stride;
-        /* There are more streams than the hardware follows, so ask for each one's next line. */
-        __builtin_prefetch((const void *)((uintptr_t)to + 128), 1);
-        copy_record(to, records + at * stride, stride);
-    }
+    size_t buckets[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        buckets[at] = ids[at];
+    /* There are more streams than the hardware follows, so ask for each one's next line. */
+    deal(records, count, stride, buckets, next, out, true);
+}
+
+SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
+                         uint64_t *out, uint32_t *next)
+{
+    for (; count >= HANDFUL; count -= HANDFUL, records += HANDFUL * stride, ids += HANDFUL)
+        scatter_some(records, HANDFUL, stride, ids, out, next);
+    scatter_some(records, count, stride, ids, out, next);
 }
 
 static void partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
@@ -74,7 +92,7 @@ static void partition(const spl_splitter *splitter, const uint64_t *records, siz
     uint32_t total = 0;
 
     memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
-    classify(splitter, records, count, stride, ids, ends);
+    classify(*splitter, records, count, stride, ids, ends);
     const bool grouped = is_grouped(ids, count);
     for (size_t bucket = 0; bucket < splitter->buckets; bucket++) {
         const uint32_t size = ends[bucket];

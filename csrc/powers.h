@@ -48,3 +48,13 @@ static inline uint64_t small_power_of_ten(size_t exponent)
                                       10000000000000000000u};
     return powers[exponent];
 }
+
+/* The top two words of power * factor. GCC would take a sum of 128-bit numbers through memory. */
+static inline power_bits times_power(power_bits power, uint64_t factor)
+{
+    const uint128 upper = (uint128)power.high * factor;
+    const uint64_t carried = (uint64_t)((uint128)power.low * factor >> 64);
+    const uint64_t low = (uint64_t)upper + carried;
+
+    return (power_bits){.high = (uint64_t)(upper >> 64) + (low < carried), .low = low};
+}

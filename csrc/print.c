@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #endif
 
-enum { LINES = 64 };
+enum { LINES = TEXT_BLOCK / 2 }; /* A complex value has two numbers. */
 
 /* A column of short indices, each as its characters in a word and the length of those. */
 typedef struct {
@@ -33,15 +33,17 @@ WITH_AVX2 static inline __m256i four_times_eight_digits(__m256i values)
 }
 
 /* Spells LINES indices, unless one of them has more than eight digits. */
-WITH_AVX2 static bool spell_column(const uint64_t *coordinates, uint64_t base, spelled_column *out)
+WITH_AVX2 SPECIALISED bool spell_items(const char *coordinates, size_t bytes, uint64_t base,
+                                       spelled_column *out)
 {
     const __m256i zero = _mm256_setzero_si256(), ones = _mm256_set1_epi8(1);
     __m256i too_large = zero;
 
     for (size_t at = 0; at < LINES; at += 4) {
-        const __m256i values =
-            _mm256_add_epi64(_mm256_loadu_si256((const void *)(coordinates + at)),
-                             _mm256_set1_epi64x((long long)base));
+        const void *const four = coordinates + at * bytes;
+        const __m256i loaded =
+            bytes == 8 ? _mm256_loadu_si256(four) : _mm256_cvtepu32_epi64(_mm_loadu_si128(four));
+        const __m256i values = _mm256_add_epi64(loaded, _mm256_set1_epi64x((long long)base));
         const __m256i digits = four_times_eight_digits(values);
         /* Subtracting 1 sets all bits of the leading zeros' bytes. The last digit always stays. */
         const __m256i marked = _mm256_or_si256(digits, _mm256_set1_epi64x((long long)1 << 56));
@@ -60,6 +62,20 @@ WITH_AVX2 static bool spell_column(const uint64_t *coordinates, uint64_t base, s
     }
     return _mm256_movemask_pd(_mm256_castsi256_pd(too_large)) == 0;
 }
+
+WITH_AVX2 static bool spell_column(spl_indices column, size_t first, uint64_t base,
+                                   spelled_column *out)
+{
+    const char *const items = (const char *)column.data + first * column.bytes;
+    uint64_t widened[LINES];
+
+    if (column.bytes >= 4)
+        return column.bytes == 4 ? spell_items(items, 4, base, out)
+                                 : spell_items(items, 8, base, out);
+    for (size_t at = 0; at < LINES; at++)
+        widened[at] = index_load(column, first + at);
+    return spell_items((const char *)widened, 8, base, out);
+}
 #endif
 
 /* Spells the indices of LINES entries from `first` with vector code, where that applies. */
@@ -68,19 +84,9 @@ static bool spell_columns(const spl_batch *batch, size_t first, uint64_t base, s
 #ifdef __x86_64__
     if (!has_avx2() || batch->count - first < LINES)
         return false;
-    for (size_t dimension = 0; dimension < batch->rank; dimension++) {
-        const spl_indices column = batch->columns[dimension];
-        uint64_t widened[LINES];
-        const uint64_t *coordinates = widened;
-
-        if (column.bytes == 8)
-            coordinates = (const uint64_t *)column.data + first;
-        else
-            for (size_t at = 0; at < LINES; at++)
-                widened[at] = index_load(column, first + at);
-        if (!spell_column(coordinates, base, &out[dimension]))
+    for (size_t dimension = 0; dimension < batch->rank; dimension++)
+        if (!spell_column(batch->columns[dimension], first, base, &out[dimension]))
             return false;
-    }
     return true;
 #else
     (void)batch, (void)first, (void)base, (void)out;
@@ -88,18 +94,25 @@ static bool spell_columns(const spl_batch *batch, size_t first, uint64_t base, s
 #endif
 }
 
-SPECIALISED char *print_lines(const spl_batch *batch, spl_type value_type, uint64_t base, char *end)
+SPECIALISED char *print_lines(const spl_batch *batch, size_t rank, spl_type value_type,
+                              uint64_t base, char *restrict end)
 {
     const spl_type type = part_type(value_type);
-    const size_t rank = batch->rank, count = batch->count, size = value_size(type);
-    const size_t parts = type == SPL_PATTERN ? 0 : is_complex(value_type) ? 2 : 1;
-    const char *value = batch->values;
+    const size_t size = value_size(type), parts = type == SPL_PATTERN      ? 0
+                                                  : is_complex(value_type) ? 2
+                                                                           : 1;
     spelled_column spelled[SPL_MAX_RANK];
+    float_memo memo = {0};
+    float_texts floats;
 
-    for (size_t first = 0; first < count; first += LINES) {
+    for (size_t first = 0; first < batch->count; first += LINES) {
+        const size_t count = smaller(LINES, batch->count - first);
+        const char *const values = (const char *)batch->values + first * parts * size;
         const bool is_spelled = spell_columns(batch, first, base, spelled);
 
-        for (size_t at = 0; at < smaller(LINES, count - first); at++) {
+        if (!is_integer(type))
+            spl_print_floats(values, type, count * parts, &memo, &floats);
+        for (size_t at = 0; at < count; at++) {
             for (size_t dimension = 0; dimension < rank; dimension++) {
                 if (LIKELY(is_spelled)) {
                     memcpy(end, &spelled[dimension].characters[at], 8);
@@ -110,8 +123,13 @@ SPECIALISED char *print_lines(const spl_batch *batch, spl_type value_type, uint6
                 }
                 *end++ = ' ';
             }
-            for (size_t part = 0; part < parts; part++, value += size) {
-                end = print_real(end, type, value);
+            for (size_t part = at * parts; part < (at + 1) * parts; part++) {
+                if (is_integer(type)) {
+                    end = print_real(end, type, values + part * size);
+                } else {
+                    memcpy(end, floats.texts[part], FLOAT_CHARS);
+                    end += floats.lengths[part];
+                }
                 *end++ = ' ';
             }
             end -= rank + parts > 0;
@@ -121,11 +139,21 @@ SPECIALISED char *print_lines(const spl_batch *batch, spl_type value_type, uint6
     return end;
 }
 
+SPECIALISED char *print_by_rank(const spl_batch *batch, spl_type type, uint64_t base, char *text)
+{
+    switch (batch->rank) {
+    case 2: return print_lines(batch, 2, type, base, text);
+    case 3: return print_lines(batch, 3, type, base, text);
+    default: return print_lines(batch, batch->rank, type, base, text);
+    }
+}
+
 size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text)
 {
     switch (batch->type) {
-    case SPL_F64: return (size_t)(print_lines(batch, SPL_F64, base, text) - text);
-    case SPL_I64: return (size_t)(print_lines(batch, SPL_I64, base, text) - text);
-    default: return (size_t)(print_lines(batch, batch->type, base, text) - text);
+    case SPL_F64: return (size_t)(print_by_rank(batch, SPL_F64, base, text) - text);
+    case SPL_I64: return (size_t)(print_by_rank(batch, SPL_I64, base, text) - text);
+    case SPL_PATTERN: return (size_t)(print_by_rank(batch, SPL_PATTERN, base, text) - text);
+    default: return (size_t)(print_lines(batch, batch->rank, batch->type, base, text) - text);
     }
 }

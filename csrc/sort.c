@@ -140,34 +140,55 @@ static digit_plan plan_digits(const spl_keys *keys, buffers run, size_t word)
     return (digit_plan){word, low, top - 2 * widest, widest, 2};
 }
 
+SPECIALISED void count_digits(const uint64_t *records, size_t count, size_t stride, unsigned passes,
+                              digit_plan plan, uint32_t *counts)
+{
+    uint64_t digits[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        digits[at] = (records[at * stride + plan.word] - plan.low) >> plan.shift;
+    for (unsigned pass = 0; pass < passes; pass++)
+        for (size_t at = 0; at < count; digits[at++] >>= plan.bits)
+            counts[(pass << DIGIT_BITS) + (digits[at] & low_bits(plan.bits))]++;
+}
+
+SPECIALISED void deal_by_digit(const uint64_t *records, size_t count, size_t stride,
+                               digit_plan plan, uint32_t *next, uint64_t *out)
+{
+    size_t digits[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        digits[at] =
+            (records[at * stride + plan.word] - plan.low) >> plan.shift & low_bits(plan.bits);
+    deal(records, count, stride, digits, next, out, false);
+}
+
 SPECIALISED buffers sort_digits_of(buffers run, size_t stride, unsigned passes, digit_plan plan)
 {
     uint32_t counts[1 << LONE_DIGIT_BITS]; /* Or those of several narrower digits. */
-    const uint64_t mask = ((uint64_t)1 << plan.bits) - 1;
+    const size_t bins = (size_t)1 << plan.bits, rest = run.count % HANDFUL, most = run.count - rest;
 
+    if (stride == 1)
+        plan.word = 0; /* Which the compiler cannot know. */
     for (unsigned pass = 0; pass < passes; pass++)
-        memset(counts + (pass << DIGIT_BITS), 0, (mask + 1) * sizeof *counts);
-    for (size_t at = 0; at < run.count; at++) {
-        uint64_t digits = (run.records[at * stride + plan.word] - plan.low) >> plan.shift;
-        for (unsigned pass = 0; pass < passes; pass++, digits >>= plan.bits)
-            counts[(pass << DIGIT_BITS) + (digits & mask)]++;
-    }
+        memset(counts + (pass << DIGIT_BITS), 0, bins * sizeof *counts);
+    for (size_t at = 0; at < most; at += HANDFUL)
+        count_digits(run.records + at * stride, HANDFUL, stride, passes, plan, counts);
+    count_digits(run.records + most * stride, rest, stride, passes, plan, counts);
 
-    for (unsigned pass = 0; pass < passes; pass++) {
-        const unsigned shift = plan.shift + pass * plan.bits;
+#pragma GCC unroll 1
+    for (unsigned pass = 0; pass < passes; pass++, plan.shift += plan.bits) {
         uint32_t *const next = counts + (pass << DIGIT_BITS);
         uint32_t total = 0;
 
-        for (size_t digit = 0; digit <= mask; digit++) {
+        for (size_t digit = 0; digit < bins; digit++) {
             const uint32_t size = next[digit];
             next[digit] = total;
             total += size;
         }
-        for (size_t at = 0; at < run.count; at++) {
-            const uint64_t *const record = run.records + at * stride;
-            const size_t place = next[(record[plan.word] - plan.low) >> shift & mask]++;
-            copy_record(run.spare + place * stride, record, stride);
-        }
+        for (size_t at = 0; at < most; at += HANDFUL)
+            deal_by_digit(run.records + at * stride, HANDFUL, stride, plan, next, run.spare);
+        deal_by_digit(run.records + most * stride, rest, stride, plan, next, run.spare);
         run = (buffers){run.spare, run.records, run.count};
     }
     return run;

@@ -115,7 +115,8 @@ typedef struct {
     uint32_t *line_of; /* Each entry's line. */
     size_t entries;
     uint32_t lines;
-    uint64_t rounded; /* Whole numbers that the value type could not hold exactly. */
+    uint64_t greatest[SPL_MAX_RANK]; /* Coordinate in each dimension. */
+    uint64_t rounded;                /* Whole numbers that the value type could not hold exactly. */
 } spl_parsed;
 
 /* Appends the entries of `text`, which ends in a newline. Stops at the first bad line, which is
@@ -358,6 +359,13 @@ spl_status spl_assemble(const spl_keys *keys, const uint64_t *records, size_t co
                         const uint64_t *previous, const spl_level_plan *levels, spl_window values,
                         spl_fault *fault);
 
+/* ---- assemble_tree.c ---- */
+
+/* The same for layouts like CSR, CSF and COO, if the windows are all that these records fill.
+ * Returns false, having written nothing, for any other layout. */
+bool spl_assemble_tree(const spl_keys *keys, const uint64_t *records, size_t count,
+                       const uint64_t *previous, const spl_level_plan *levels, spl_window values);
+
 /* ---- walk.c ---- */
 
 /* Replaces ascending node positions with their parents'. `positions` is valid, for `parents`
@@ -420,6 +428,33 @@ typedef struct {
 /* Fills the rows of blocks from `begin` up to `end`. With no `block_values` it only counts, and
  * leaves the blocks of row r in block_positions[r + 1]. */
 void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
+
+/* ---- transpose.c ---- */
+
+/* CSR to CSC in three steps, each of which any number of threads can share. Entries are counted by
+ * band, which is 2^shift columns; dealt out to their bands in the result's own arrays; and then
+ * ordered within each band, in cache. */
+typedef struct {
+    const uint32_t *columns;
+    const void *values;
+    size_t value_bytes;
+    uint32_t shift; /* At most 16. */
+    uint32_t *new_positions, *new_rows;
+    void *new_values;
+    uint16_t *places; /* Scratch: each entry's column within its band. */
+} spl_transposition;
+
+/* Adds the entries from `begin` up to `end` to the counts of their bands. */
+void spl_count_bands(const spl_transposition *plan, size_t begin, size_t end, uint32_t *counts);
+
+/* Moves the same entries, whose `rows` are given, to the `next` free places of their bands. */
+void spl_deal_bands(const spl_transposition *plan, size_t begin, size_t end, const uint64_t *rows,
+                    uint32_t *next);
+
+/* Orders a band of `width` columns, and writes where each ends. `spare` holds a row and a value for
+ * each of its entries. The positions start as zeros. */
+void spl_order_band(const spl_transposition *plan, size_t band, size_t width, size_t begin,
+                    size_t end, void *spare);
 
 /* ---- survey.c ---- */
 

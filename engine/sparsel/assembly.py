@@ -36,6 +36,7 @@ class Assembly(NamedTuple):
     previous: Key | None
     nodes_before: tuple[int, ...]
     windows: dict[ArraySpec, range]
+    is_whole: bool = False  # The windows are all of the piece's, which allows a fast path.
 
     @property
     def nbytes(self) -> int:
@@ -65,7 +66,9 @@ class Assembly(NamedTuple):
         records = (
             self.records.load(scratch) if self.records else scratch.take_rows(0, self.keys.stride)
         )
-        kernels.assemble(self.keys, records, self.previous, self.plans, self.nodes_before, windows)
+        kernels.assemble(
+            self.keys, records, self.previous, self.plans, self.nodes_before, windows, self.is_whole
+        )
 
 
 def plan_layout(
@@ -236,11 +239,14 @@ def _end_of(spec: ArraySpec, layout: Layout, reached: list[int]) -> int:
     return reached[spec.level] * layout.encoding.levels[spec.level].traits.positions_per_parent + 1
 
 
-def assembly_tasks(sorted_: Sorted, layout: Layout, most_bytes: int) -> list[Assembly]:
+def assembly_tasks(sorted_: Sorted, layout: Layout, most_bytes: int, job: Job) -> list[Assembly]:
     """Tasks that cover every array in order. Long runs of fill are cut to about `most_bytes`."""
     tasks = []
     for task in _piece_tasks(sorted_, layout):
         rounds = -(-task.nbytes // most_bytes)
+        if rounds == 1:
+            tasks.append(task._replace(is_whole=job.tuning.fast_paths))
+            continue
         for at in range(rounds):
             windows = {
                 spec: window[len(window) * at // rounds : len(window) * (at + 1) // rounds]

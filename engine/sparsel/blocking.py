@@ -13,21 +13,17 @@ from sparsel.layout import Layout, count_nodes
 from sparsel.levels import Axis, Level
 from sparsel.splicing import even_ranges
 from sparsel.storage import Storage
+from sparsel.transposing import plain_axes
 
 _MOST_WIDTH = 16  # Wider blocks might be mostly fill, which the general path guards against.
 
 
 def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
     """Return the matrix in a block encoding, or None unless that is one of the common cases."""
-    shape, dtype, stored = matrix.layout[:3]
-    if not (
-        job.tuning.fast_paths
-        and matrix.strict
-        and len(stored.levels) == 2 == len(shape)
-        and len(encoding.levels) == 4
-    ):
+    shape, dtype, axes = matrix.layout.shape, matrix.layout.dtype, plain_axes(matrix, encoding, job)
+    if axes is None or len(encoding.levels) != 4:
         return None
-    major, minor = (level.axis.dimension for level in stored.levels)
+    major, minor = axes
     height, width = (level.axis.operand for level in encoding.levels[:2])
     rows, columns = (
         Level(Axis(major, "mod", height), "dense"),
@@ -38,14 +34,10 @@ def block(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
         Level(Axis(minor, "floordiv", width), "compressed"),
     )
     if not (
-        stored
-        == Encoding(2, (Level(Axis(major), "dense"), Level(Axis(minor), "compressed")), 32, 32)
-        and encoding.levels in ((*outer, rows, columns), (*outer, columns, rows))
-        and {encoding.pos_width, encoding.crd_width} <= {None, 32}
+        encoding.levels in ((*outer, rows, columns), (*outer, columns, rows))
         and height <= MAX_BLOCK_HEIGHT
         and width <= _MOST_WIDTH
         and shape[major] % height == shape[minor] % width == 0
-        and max(shape[minor], matrix.layout.entries) < 2**31
         and dtype.itemsize
     ):
         return None

@@ -5,10 +5,11 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from sparsel.appending import Appender
 from sparsel.buffers import Scratch, as_bytes
 from sparsel.compression import Compression, compress, split_compression
 from sparsel.entries import spans
@@ -110,6 +111,16 @@ class Output:
         """Append the bytes that `render` gives for each item, which it works out in parallel."""
         if self._job.cluster:
             self._length = _place_in_order(render, items, self.file(), self._length, self._job)
+        elif self._draft and not self.compression:
+            self._stream.flush()
+            with closing(Appender(self._draft, self._stream.tell())) as file:
+                task, numbered = partial(file.append, render), list(enumerate(items))
+                list(
+                    self._job.run(
+                        "writing", task, numbered, lambda pair: weight(pair[1]), bulky=True
+                    )
+                )
+            self._stream.seek(file.end)
         else:
             self._emit(
                 self._job.run("writing", partial(_rendered, render), items, weight, bulky=True)

@@ -87,12 +87,14 @@ class Unassembled(NamedTuple):
         return self.sorted.entries()
 
     def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
-        return assembly_tasks(self.sorted, self.layout, min(job.work_bytes // 2, _WINDOW_BYTES))
+        return assembly_tasks(
+            self.sorted, self.layout, min(job.work_bytes // 2, _WINDOW_BYTES), job
+        )
 
     def storage(self, job: Job) -> Storage:
         job.require(self.layout.nbytes, "the whole tensor")
         arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in self.layout.arrays}
-        tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES)
+        tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES, job)
         list(
             job.run(
                 "assembling",

@@ -104,12 +104,14 @@ class Tensor:
     def convert(self, encoding: str | Encoding | None = None, **options: Any) -> "Tensor":
         """The same tensor in another encoding."""
         from sparsel.blocking import block
+        from sparsel.transposing import transpose
 
         target = Target.checked(encoding, **options)
         if target.encoding is not None and target == Target(target.encoding):
             with Job() as job:
-                if blocked := block(self._storage, Encoding.parse(target.encoding, self.rank), job):
-                    return Tensor(blocked, self.comments, self._format)
+                given = (self._storage, Encoding.parse(target.encoding, self.rank), job)
+                if direct := transpose(*given) or block(*given):
+                    return Tensor(direct, self.comments, self._format)
         return build(partial(source_of, self), target)
 
     def permute(

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO, NamedTuple
 
-from sparsel import kernels
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.dtypes import PATTERN
@@ -16,7 +15,7 @@ from sparsel.formats.line_faults import LineFault
 from sparsel.inputs import open_input
 from sparsel.job import Job
 from sparsel.kernels.text import TEXT_PADDING, LineFormat, find_newline, parse_entries
-from sparsel.limits import MAX_LINE_BYTES, MAX_SIZE
+from sparsel.limits import MAX_LINE_BYTES
 from sparsel.staging import Staged, stage
 from sparsel.store import Store
 
@@ -26,7 +25,7 @@ _MOST_CHUNKS = 4096  # Past this, chunks grow instead, to keep the bookkeeping s
 
 class ParsedChunk(NamedTuple):
     entries: Staged
-    largest: tuple[int, ...]  # Coordinates, or just their bounds where the shape is known.
+    largest: tuple[int, ...]  # Coordinate in each dimension.
     lines: int
     line_of: Staged | None  # Each entry's line, if other lines come between them.
     rounded: int
@@ -60,11 +59,7 @@ class Parser(NamedTuple):
                 )
             )
 
-        batch, line_of = parsed.batch, None
-        largest = tuple(
-            kernels.greatest(column) if size == MAX_SIZE else size - 1
-            for column, size in zip(batch.columns, self.layout.sizes, strict=True)
-        )
+        batch, largest, line_of = parsed.batch, parsed.greatest, None
         if parsed.lines != batch.length:
             numbers = Batch(batch.length, [parsed.line_of], batch.values[:0], PATTERN)
             line_of = stage(numbers, (parsed.lines,), self.store, self.shelf, scratch)

@@ -282,16 +282,20 @@ def assemble(
     plans: Sequence[LevelPlan],
     nodes_before: Sequence[int],
     windows: dict[str, tuple[int, Items]],
+    are_whole: bool,
 ) -> None:
-    """Fill `windows`: for each array's name, the index of its first item and zeroed room."""
+    """Fill `windows`: for each array's name, the index of its first item and zeroed room.
+
+    `are_whole` promises that they hold exactly what these records add to each array.
+    """
 
     def window(name: str) -> tuple[Any, ...]:
         if name not in windows:
             return ((ffi.NULL, 8, False), 0, 0)
         first, items = windows[name]
-        size = items.nbytes // len(items) if len(items) else 8
+        size = items.itemsize * items.ndim  # The widest values may be rows of two words.
         require(not view_of(items).readonly)
-        require(name != "values" or not len(items) or keys.dtype.itemsize in (0, size))
+        require(name != "values" or keys.dtype.itemsize in (0, size))
         return (start_of(items), size, False), first, len(items)
 
     require(len(plans) == len(keys.fields) <= lib.SPL_MAX_LEVELS)
@@ -306,8 +310,7 @@ def assemble(
         for depth, (plan, before) in enumerate(zip(plans, nodes_before, strict=True))
     ]
     layout, _fields = keys_struct(keys)
-    checked(
-        lib.spl_assemble,
+    arguments = (
         layout,
         records_at(keys, records),
         len(records),
@@ -315,6 +318,8 @@ def assemble(
         ffi.new("spl_level_plan[]", levels),
         window("values"),
     )
+    if not (are_whole and lib.spl_assemble_tree(*arguments)):
+        checked(lib.spl_assemble, *arguments)
 
 
 def find_parents(

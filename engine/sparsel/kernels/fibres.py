@@ -3,8 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from sparsel.buffers import Scratch
 from sparsel.dtypes import Array, ValueType
-from sparsel.kernels.boundary import ffi, indices_at, lib, pointer_to, require, values_at
+from sparsel.kernels.boundary import (
+    ffi,
+    indices_at,
+    lib,
+    pointer_to,
+    require,
+    start_of,
+    values_at,
+    words_at,
+)
 
 MAX_BLOCK_HEIGHT: int = lib.SPL_MAX_BLOCK_HEIGHT
 
@@ -65,3 +75,48 @@ def merge_blocks(plan: Blocking, block_rows: range) -> None:
     )
     members = (*rows, size, *plan[3:7], indices(plan.block_positions, 1), *blocks)
     lib.spl_merge_blocks(ffi.new("spl_blocking *", members), block_rows.start, block_rows.stop)
+
+
+class Transposition(NamedTuple):
+    """The columns must be inside the matrix whose transpose has `new_positions`."""
+
+    columns: Array
+    values: Array
+    shift: int
+    new_positions: Array
+    new_rows: Array
+    new_values: Array
+    places: Array
+
+    @property
+    def bands(self) -> int:
+        return -(-(len(self.new_positions) - 1) >> self.shift)
+
+
+def _transposition(plan: Transposition, entries: range) -> Any:
+    count, size = len(plan.columns), plan.values.itemsize if len(plan.values) else 0
+    require(entries.stop <= count and plan.shift <= 16)
+    require(plan.values.nbytes == plan.new_values.nbytes == count * size)
+    sources = (pointer_to(plan.columns, 4, count), start_of(plan.values), size, plan.shift)
+    indices = (pointer_to(plan.new_positions, 4, 1), pointer_to(plan.new_rows, 4, count))
+    targets = (*indices, start_of(plan.new_values), pointer_to(plan.places, 2, count))
+    return ffi.new("spl_transposition *", sources + targets)
+
+
+def count_bands(plan: Transposition, entries: range, counts: Array) -> None:
+    table = pointer_to(counts, 4, plan.bands)
+    lib.spl_count_bands(_transposition(plan, entries), entries.start, entries.stop, table)
+
+
+def deal_bands(plan: Transposition, entries: range, rows: memoryview, starts: Array) -> None:
+    """`starts`, which is used up, has room in each band for what `count_bands` found."""
+    tables = (words_at(rows, len(entries)), pointer_to(starts, 4, plan.bands))
+    lib.spl_deal_bands(_transposition(plan, entries), entries.start, entries.stop, *tables)
+
+
+def order_band(plan: Transposition, band: int, entries: range, scratch: Scratch) -> None:
+    require(band < plan.bands)
+    width = min(len(plan.new_positions) - 1 - (band << plan.shift), 1 << plan.shift)
+    spare = scratch.take(len(entries) * (4 + plan.values.itemsize))
+    layout = _transposition(plan, entries)
+    lib.spl_order_band(layout, band, width, entries.start, entries.stop, start_of(spare))

@@ -37,6 +37,7 @@ class LineFormat(NamedTuple):
 
 class Parsed(NamedTuple):
     batch: Batch
+    greatest: tuple[int, ...]  # Coordinate in each dimension.
     line_of: memoryview
     lines: int
     rounded: int
@@ -88,7 +89,9 @@ def parse_entries(
     count = parsed.entries
     columns = [words[at * capacity :][:count] for at in range(rank)]
     batch = Batch(count, columns, values[:count], layout.dtype)
-    return Parsed(batch, line_of[:count], parsed.lines, parsed.rounded, faults)
+    return Parsed(
+        batch, tuple(parsed.greatest[0:rank]), line_of[:count], parsed.lines, parsed.rounded, faults
+    )
 
 
 class ListFormat(NamedTuple):

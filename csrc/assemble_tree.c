@@ -1,0 +1,210 @@
+/* A fast path for the commonest layouts. A block of records climbs from the values to the root, and
+ * at each level only those go on that open a node in the level above. */
+#include "codes.h"
+
+enum { MOST_WORDS = 2, BLOCK = 2 * SPL_BLOCK };
+
+typedef struct {
+    const spl_keys *keys;
+    const spl_level_plan *levels;
+    size_t top; /* The first level that is not dense. */
+    uint64_t opened[SPL_MAX_LEVELS];
+} tree;
+
+/* The keys that open a node in some level, `stride` words apart. */
+typedef struct {
+    const uint64_t *keys;
+    size_t count, stride;
+} openers;
+
+static bool suits(const spl_keys *keys, const spl_level_plan *levels, size_t top, uint32_t bytes)
+{
+    for (size_t depth = top; depth < keys->levels; depth++) {
+        const spl_level_plan *const level = &levels[depth];
+        const bool has_shared_parents = depth == top || level[-1].span == depth;
+
+        if (level->bias != 0 || level->coordinates.items.bytes != bytes)
+            return false;
+        if (level->format == SPL_SINGLETON
+                ? depth == top || level->span + level[-1].span > 0
+                : level->format != SPL_COMPRESSED || !has_shared_parents ||
+                      level->positions.items.bytes != bytes)
+            return false;
+    }
+    return levels[keys->levels - 1].span == 0;
+}
+
+/* Where item `index` of an array is. Counting has put it, and the rest of the block, in the window.
+ */
+static inline char *place_of(spl_window window, uint64_t index)
+{
+    return (char *)window.items.data + (index - window.first) * window.items.bytes;
+}
+
+/* Keeps the keys that differ from the one before in `prefix`, and notes where their children start.
+ * Every key is written and few are kept, as a branch on each would be mispredicted. */
+SPECIALISED size_t keep_openers(openers children, size_t words, key_prefix prefix,
+                                const uint64_t *previous, uint64_t first_child, uint64_t *kept,
+                                uint64_t *restrict starts)
+{
+    uint64_t before[MOST_WORDS], key[MOST_WORDS];
+    size_t count = 0;
+
+    for (size_t word = 0; word < words; word++)
+        before[word] = previous ? previous[word] : ~children.keys[word];
+    const uint64_t masks[MOST_WORDS] = {prefix.word ? UINT64_MAX : prefix.mask,
+                                        prefix.word ? prefix.mask : 0};
+    /* The very first key opens a node even in levels that have no bits to differ in. */
+    uint64_t changed = !previous;
+
+#pragma GCC unroll 4
+    for (size_t at = 0; at < children.count; at++, changed = 0) {
+        for (size_t word = 0; word < words; word++) {
+            kept[count * words + word] = key[word] = children.keys[at * children.stride + word];
+            changed |= (key[word] ^ before[word]) & masks[word];
+            before[word] = key[word];
+        }
+        starts[count] = first_child + at;
+        count += changed != 0;
+    }
+    return count;
+}
+
+SPECIALISED void store_coordinates(openers nodes, spl_field field, char *restrict out,
+                                   uint32_t bytes)
+{
+    for (size_t at = 0; at < nodes.count; at++)
+        store_bytes(out + at * bytes, field_of(field, nodes.keys + at * nodes.stride), bytes);
+}
+
+/* Under a dense level or the root, each node writes where its parent ends, and the last one wins.
+ */
+SPECIALISED void mark_top_ends(const tree *growing, openers nodes, uint32_t bytes)
+{
+    const spl_field parent = growing->top ? growing->keys->fields[0] : (spl_field){0};
+    const spl_window window = growing->levels[growing->top].positions;
+    const uint64_t end_of_first = growing->opened[growing->top] + 1;
+
+#pragma GCC unroll 4
+    for (size_t at = 0; at < nodes.count; at++) {
+        const uint64_t slot = field_of(parent, nodes.keys + at * nodes.stride) + 1 - window.first;
+        if (LIKELY(slot < window.count))
+            index_store(with_width(window.items, bytes), slot, end_of_first + at);
+    }
+}
+
+/* Stores the nodes of one level, and returns those that they open in the level above. */
+SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t words,
+                          const uint64_t *previous, uint64_t *kept, uint32_t bytes)
+{
+    const spl_level_plan *const level = &growing->levels[depth];
+    const uint64_t first = growing->opened[depth];
+    openers parents = nodes;
+
+    store_coordinates(nodes, growing->keys->fields[depth], place_of(level->coordinates, first),
+                      bytes);
+    if (depth == growing->top) {
+        mark_top_ends(growing, nodes, bytes);
+    } else if (level->format == SPL_COMPRESSED) {
+        char *const positions = place_of(level->positions, growing->opened[depth - 1]);
+        uint64_t starts[BLOCK];
+
+        parents = (openers){kept,
+                            keep_openers(nodes, words, prefix_of(growing->keys, depth), previous,
+                                         first, kept, starts),
+                            words};
+        for (size_t at = 0; at < parents.count; at++)
+            store_bytes(positions + at * bytes, starts[at], bytes);
+    }
+    growing->opened[depth] += nodes.count;
+    return parents;
+}
+
+SPECIALISED void copy_values(const uint64_t *values, size_t count, size_t stride,
+                             char *restrict out, size_t size)
+{
+    for (size_t at = 0; at < count; at++)
+        copy_item(out + at * size, values + at * stride, size);
+}
+
+SPECIALISED void grow(tree *growing, const uint64_t *records, size_t count,
+                      const uint64_t *previous, spl_window values, size_t words, size_t stride,
+                      uint32_t bytes)
+{
+    const spl_keys *const keys = growing->keys;
+    uint64_t kept[BLOCK * MOST_WORDS];
+
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const uint64_t *const block = records + first * stride;
+        openers nodes = {block, smaller(BLOCK, count - first), stride};
+        size_t depth = keys->levels;
+
+        if (keys->coded)
+            decode_records(keys, block, nodes.count, stride, place_of(values, values.first + first),
+                           8);
+        else if (value_size(keys->type) == 8)
+            copy_values(block + words, nodes.count, stride, place_of(values, values.first + first),
+                        8);
+        else if (values.count > 0)
+            copy_values(block + words, nodes.count, stride, place_of(values, values.first + first),
+                        values.items.bytes);
+
+        /* Two loops, so that the stride is a constant in each. */
+        while (depth > growing->top && nodes.keys == block)
+            nodes = climb(growing, --depth, (openers){block, nodes.count, stride}, words, previous,
+                          kept, bytes);
+        while (depth > growing->top)
+            nodes = climb(growing, --depth, (openers){kept, nodes.count, words}, words, previous,
+                          kept, bytes);
+        previous = records + (smaller(first + BLOCK, count) - 1) * stride;
+    }
+}
+
+/* Carries the top level's ends over its empty parents. In the last piece, ends the other levels. */
+SPECIALISED void close_positions(const tree *growing, uint32_t bytes)
+{
+    const spl_level_plan *const top = &growing->levels[growing->top];
+
+    carry_ends(with_width(top->positions.items, bytes), top->positions.count, top->nodes_before);
+    for (size_t depth = growing->top + 1; depth < growing->keys->levels; depth++) {
+        const spl_window window = growing->levels[depth].positions;
+        const uint64_t parents = growing->opened[depth - 1];
+        if (parents - window.first < window.count)
+            store_bytes(place_of(window, parents), growing->opened[depth], bytes);
+    }
+}
+
+static bool assemble_tree(const spl_keys *keys, const uint64_t *records, size_t count,
+                          const uint64_t *previous, const spl_level_plan *levels, spl_window values)
+{
+    tree growing = {keys, levels, keys->levels > 0 && levels[0].format == SPL_DENSE, {0}};
+
+    if (growing.top == keys->levels || keys->words > MOST_WORDS)
+        return false;
+    const uint32_t bytes = levels[growing.top].positions.items.bytes;
+    if (!suits(keys, levels, growing.top, bytes))
+        return false;
+    for (size_t depth = 0; depth < keys->levels; depth++)
+        growing.opened[depth] = levels[depth].nodes_before;
+
+    if (bytes == 4 && keys->stride == 1)
+        grow(&growing, records, count, previous, values, 1, 1, 4);
+    else if (bytes == 4 && keys->words == 1 && keys->stride == 2)
+        grow(&growing, records, count, previous, values, 1, 2, 4);
+    else if (keys->words == 1)
+        grow(&growing, records, count, previous, values, 1, keys->stride, bytes);
+    else if (bytes == 4)
+        grow(&growing, records, count, previous, values, 2, keys->stride, 4);
+    else
+        grow(&growing, records, count, previous, values, 2, keys->stride, bytes);
+    if (bytes == 4)
+        close_positions(&growing, 4);
+    else
+        close_positions(&growing, bytes);
+    return true;
+}
+
+WIDEST_FUNCTION(bool, spl_assemble_tree, assemble_tree,
+                (const spl_keys *keys, const uint64_t *records, size_t count,
+                 const uint64_t *previous, const spl_level_plan *levels, spl_window values),
+                (keys, records, count, previous, levels, values))
