@@ -11,7 +11,6 @@ import threading
 
 import numpy as np
 import pytest
-from xopen import xopen
 
 import sparsel
 from support import COMMAND, random_entries, require, write_mtx
@@ -253,8 +252,7 @@ def test_limits_are_refused_in_little_memory(name, make, words, cli, tmp_path):
 
 
 def test_an_exploding_level_is_refused_with_its_size(cli, tmp_path):
-    with xopen(tmp_path / "a.tns", "w") as file:
-        file.write("1000000 1000000 1000000 1.5\n")
+    (tmp_path / "a.tns").write_text("1000000 1000000 1000000 1.5\n")
     for target in ("out.spl", "out.tns"):
         assert "6.9 EiB" in refused(
             cli, tmp_path, tmp_path / target, "convert", "a.tns", "-e", "dense"

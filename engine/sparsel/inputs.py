@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from sparsel.compression import COMPRESSIONS, Compression
+from sparsel.compression import COMPRESSIONS, Compression, decompressed
 from sparsel.errors import DataError, SparselError, from_os_error
 from sparsel.job import Job
 from sparsel.store import new_shelf
@@ -75,10 +75,8 @@ class Input:
             (known for known, mark in COMPRESSIONS.items() if raw.head.startswith(mark)), None
         )
         if self.compression:
-            from xopen import xopen
-
-            decompressed = xopen(io.BufferedReader(raw), "rb", threads=0, format=self.compression)
-            raw = _Rewound(files.enter_context(decompressed), self.compression)
+            plain = decompressed(self.compression, io.BufferedReader(raw))
+            raw = _Rewound(files.enter_context(plain), self.compression)
         elif self.path:
             self.size = os.path.getsize(self.path)
         self.head = raw.head

@@ -148,7 +148,18 @@ def _matching_groups(old: Shape, new: Shape) -> Iterator[tuple[slice, slice]]:
     yield slice(old_start, None), slice(new_start, None)
 
 
+def _regroup_rows(remap: Remap, row: int, column: int, old_width: int, new_width: int) -> list[int]:
+    """Whole rows are joined, or each is cut. Joining two or four of them then needs no division."""
+    if new_width >= old_width:
+        row, place = remap.divide(row, new_width // old_width)
+        return [row, remap.scale_add(place, old_width, column)]
+    place, column = remap.divide(column, new_width)
+    return [remap.scale_add(row, old_width // new_width, place), column]
+
+
 def _change_radix(remap: Remap, inputs: list[int], old: Shape, new: Shape) -> list[int]:
+    if len(old) == len(new) == 2 and (new[1] % old[1] == 0 or old[1] % new[1] == 0):
+        return _regroup_rows(remap, inputs[0], inputs[1], old[1], new[1])
     if prod(old) >= _WRAP:
         pairs = [item for pair in zip(inputs, old, strict=True) for item in pair]
         table = array("Q", [*pairs, *new])

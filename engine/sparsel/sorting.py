@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from sparsel import kernels, remap
 from sparsel.batch import Batch, join
 from sparsel.buffers import Scratch, as_bytes, as_rows
 from sparsel.encoding import Encoding, dimension_order, node_spans
-from sparsel.entries import EVERY, Entries, Feed, Recipe
+from sparsel.entries import EVERY, Chunk, Entries, Feed, Recipe
 from sparsel.errors import DataError, EncodingError
 from sparsel.job import Job
 from sparsel.keys import Key, Keys
@@ -199,32 +199,45 @@ def _describe_in_order(feeds: Sequence[PackedFeed], rules: Rules, job: Job) -> l
             for feed, packers in feeds
         ]
     parts = [
-        Unpacked([(chunk, packer)])
-        for feed, packers in feeds
-        for chunk in feed.chunks
-        for packer in packers
+        (chunk, packer) for feed, packers in feeds for chunk in feed.chunks for packer in packers
     ]
-    return list(
-        job.run("counting", partial(_describe_part, rules), parts, lambda part: part.length)
-    )
-
-
-def _describe_part(rules: Rules, part: Unpacked, scratch: Scratch) -> _Outcome:
-    ((chunk, packer),) = part.parts
     if (
         rules.spans
         or rules.watched
-        or packer.recipe.filters
-        or packer.recipe.casts
-        or chunk.length < 2
+        or any(packer.recipe.filters or packer.recipe.casts for _, packer in parts)
     ):
-        records, rounded = part.load_counting(scratch)
-        return _Outcome(_describe(rules, rules.keys, part, records), 0, rounded)
-    # There is nothing to count, so the two ends tell all.
-    ends = scratch.take_rows(2, rules.keys.stride)
-    packer.pack(join([chunk.load(scratch, slice(None, None, chunk.length - 1))]), ends, scratch)
-    piece = _describe(rules, rules.keys, part, ends)
-    return _Outcome(piece and piece._replace(length=chunk.length))
+        return list(
+            job.run("counting", partial(_describe_part, rules), parts, lambda part: part[0].length)
+        )
+    # There is nothing to count, so the two ends of each chunk tell all.
+    groups = []
+    for packer, alike in groupby(parts, lambda part: part[1]):
+        chunks = [chunk for chunk, _ in alike if chunk.length]
+        groups += [(packer, chunks[at : at + 32]) for at in range(0, len(chunks), 32)]
+    return [each for found in job.map(_describe_by_ends, groups) for each in found]
+
+
+def _describe_part(rules: Rules, part: tuple[Chunk, Packer], scratch: Scratch) -> _Outcome:
+    home = Unpacked([part])
+    records, rounded = home.load_counting(scratch)
+    return _Outcome(_describe(rules, rules.keys, home, records), 0, rounded)
+
+
+def _describe_by_ends(group: tuple[Packer, list[Chunk]], scratch: Scratch) -> list[_Outcome]:
+    (packer, chunks), batches = group, []
+    for chunk in chunks:
+        with scratch.frame():
+            ends = join([chunk.load(scratch, slice(None, None, max(chunk.length - 1, 1)))])
+        batches += [ends] if ends.length == 2 else [ends, ends]
+    keys, records = packer.keys, scratch.take_rows(2 * len(chunks), packer.keys.words)
+    packer.for_keys_only().pack(join(batches), records, scratch)
+    pairs = [
+        (keys.key_of(records, at), keys.key_of(records, at + 1)) for at in range(0, len(records), 2)
+    ]
+    return [
+        _Outcome(Piece(Unpacked([(chunk, packer)]), keys, chunk.length, *pair, {}, {}))
+        for chunk, pair in zip(chunks, pairs, strict=True)
+    ]
 
 
 def _sort_buckets(

@@ -6,7 +6,7 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from sparsel.batch import Batch
-from sparsel.buffers import Scratch
+from sparsel.buffers import Scratch, allocate
 from sparsel.dtypes import PATTERN
 from sparsel.entries import spans
 from sparsel.fileio import read_at
@@ -14,6 +14,7 @@ from sparsel.formats.header_lines import HeaderLines
 from sparsel.formats.line_faults import LineFault
 from sparsel.inputs import open_input
 from sparsel.job import Job
+from sparsel.kernels.boundary import lend
 from sparsel.kernels.text import TEXT_PADDING, LineFormat, find_newline, parse_entries
 from sparsel.limits import MAX_LINE_BYTES
 from sparsel.staging import Staged, stage
@@ -117,9 +118,12 @@ def _parse_range(
 
 def _blocks(stream: IO[bytes], carried: bytes, step: int) -> Iterator[tuple[memoryview, int]]:
     """Whole lines from a stream. Reading it overlaps with parsing the blocks before."""
+    parsed: list[memoryview] = []  # Buffers to use again, as new ones cost more than filling them.
     while True:
-        size = len(carried) + max(step, len(carried))
-        text = memoryview(bytearray(size + 1 + TEXT_PADDING))
+        room = max(step, 2 * (len(carried) + 1 + TEXT_PADDING))
+        size = room - 1 - TEXT_PADDING
+        spare = parsed.pop() if parsed else memoryview(b"")
+        text = lend(spare if len(spare) >= room else allocate(room), parsed.append)
         text[: len(carried)] = carried
         length = len(carried) + stream.readinto(text[len(carried) : size])  # type: ignore[attr-defined]
         end = find_newline(text[:length], last=True) + 1
