@@ -1,4 +1,4 @@
-"""The vector parser and printer against the portable ones, the general parser, and Python."""
+"""Each fast path against the general one, and against Python or SciPy."""
 
 import numpy as np
 import pytest
@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel import kernels
 from sparsel.settings import Tuning, overridden
-from support import arrays_of, tiny_chunks
+from support import arrays_of, random_entries, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 PATHS = [{}, {"vectors": False}, {"fast_paths": False}]
@@ -158,3 +159,64 @@ def test_merged_blocks_equal_sorted_blocks(block, dtype, threads):
             assert arrays_of(merged) == arrays_of(
                 sparsel.from_coo(coords, values, (48, 36), blocks, dtype=dtype)
             )
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32", "c128", "i8", "pattern"])
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize("shape", [(1, 1), (37, 300), (300, 1), (5, 200_001)])
+def test_counted_transposes_equal_scipy(dtype, threads, shape, monkeypatch):
+    coords, values = random_entries(threads, shape, 900, power=3)
+    for start, end in (("csr", "csc"), ("csc", "csr")):
+        matrix = sparsel.from_coo(
+            coords, (values * 20).round(), shape, start, dtype=dtype, duplicates="last"
+        )
+        with tiny_chunks(threads, fast_paths=False, size=50):
+            by_sorting = matrix.convert(end)
+        with tiny_chunks(threads, size=50), monkeypatch.context() as patch:
+            patch.delattr(kernels, "sort")
+            found = matrix.convert(end)
+        expected = matrix.to_scipy().asformat(end)
+        assert found.positions(1).tolist() == expected.indptr.tolist()
+        assert found.coordinates(1).tolist() == expected.indices.tolist()
+        assert found.values.tolist() == expected.data.tolist()
+        assert arrays_of(found) == arrays_of(by_sorting)
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    sizes=st.lists(st.sampled_from([1, 3, 40, 2**31, 2**50]), max_size=3),
+    top=st.sampled_from(["d", "s"]),
+    tail=st.sampled_from(["s", "uq", "ucq"]),
+    width=st.sampled_from([None, 64]),
+    dtype=st.sampled_from(["f64", "f32", "c128", "pattern"]),
+    threads=st.sampled_from([1, 2, 7]),
+    size=st.sampled_from([100, 700, 2**17]),
+)
+def test_trees_equal_the_general_assembly(seed, sizes, top, tail, width, dtype, threads, size):
+    shape, letters = (90, *sizes, *[7] * len(tail)), top + "s" * len(sizes) + tail
+    coords, values = random_entries(seed, shape, 1500, power=4)
+    options, built = {"dtype": dtype, "pos_width": width, "crd_width": width}, []
+    for fast_paths in (False, True):
+        with tiny_chunks(threads, fast_paths, size):
+            built.append(arrays_of(sparsel.from_coo(coords, values, shape, letters, **options)))
+    assert built[0] == built[1]
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32", "c128"])
+def test_remembered_texts_belong_to_their_values(dtype, tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.integers(-4000, 4000, 40_000) / rng.choice([1, 8, 4096], 40_000)
+    values = values[::2] + 1j * values[1::2] if dtype == "c128" else values
+    sparsel.from_coo([np.arange(len(values))], values, dtype=dtype).write(tmp_path / "a.mtx")
+    read = np.loadtxt(
+        tmp_path / "a.mtx", "f4" if dtype == "f32" else "f8", skiprows=2 + (dtype == "f32")
+    )
+    assert read[:, 1:].reshape(-1).tolist() == values.view("f8").tolist()
+
+
+def test_sixteen_digits_are_rounded_once(tmp_path):
+    rng = np.random.default_rng(0)
+    words = [f"{whole}.{rng.integers(10**8):08}" for whole in rng.integers(89 * 10**6, 10**8, 3000)]
+    words.sort()  # So that some blocks have only those below 2^53 without their point.
+    (tmp_path / "a.tns").write_text("".join(f"{at} {word}\n" for at, word in enumerate(words, 1)))
+    assert sparsel.read(tmp_path / "a.tns").values.tolist() == list(map(float, words))

@@ -7,13 +7,16 @@ import shutil
 import signal
 import stat
 import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
 import sparsel
-from support import COMMAND, random_entries, require, write_mtx
+from sparsel.job import Job
+from sparsel.outputs import open_output
+from support import COMMAND, random_entries, require, tiny_chunks, write_mtx
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 OLD = b"the previous output"
@@ -257,3 +260,33 @@ def test_an_exploding_level_is_refused_with_its_size(cli, tmp_path):
         assert "6.9 EiB" in refused(
             cli, tmp_path, tmp_path / target, "convert", "a.tns", "-e", "dense"
         )
+
+
+@pytest.mark.parametrize("threads", [2, 7])
+def test_a_failed_piece_of_text_keeps_no_other_waiting(threads, tmp_path):
+    def render(item, scratch):
+        if item == 20:
+            raise sparsel.DataError("this piece failed")
+        return memoryview(b"x")
+
+    with pytest.raises(sparsel.DataError, match="this piece"), tiny_chunks(threads), Job() as job:
+        open_output(str(tmp_path / "a.tns"), job).write_each(render, range(99), lambda _: 1)
+    assert not list(tmp_path.iterdir())
+
+
+_KEEPER = """
+import gc, sparsel
+for _ in range(50):
+    cycle = []
+    try:
+        sparsel.read("a.tns", "coo", dtype="i8")
+    except sparsel.DataError as error:
+        cycle += [error, cycle]
+    del cycle
+    gc.collect()
+"""
+
+
+def test_an_error_in_a_garbage_cycle_is_collected_safely(tmp_path):
+    (tmp_path / "a.tns").write_text("1 1 100\n1 1 100\n")
+    assert subprocess.run([sys.executable, "-c", _KEEPER], cwd=tmp_path).returncode == 0

@@ -14,6 +14,7 @@ from sparsel.files import reading_options
 from sparsel.formats.registry import FORMATS
 from sparsel.shapes import check_permutation
 from sparsel.sorting import DUPLICATES
+from sparsel.transforms import SYMMETRIES
 
 
 class Declared(NamedTuple):
@@ -141,7 +142,7 @@ Symmetry = Annotated[
         value="KIND",
         help="Write one triangle of a .mtx: symmetric, skew-symmetric or hermitian.",
         panel=_WRITING,
-        suggest=("general", "symmetric", "skew-symmetric", "hermitian"),
+        suggest=SYMMETRIES,
     ),
 ]
 

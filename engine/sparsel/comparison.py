@@ -11,8 +11,6 @@ from sparsel.job import Job
 from sparsel.kernels.checks import Cursor, compare_records
 from sparsel.sorting import Sorted, sort
 
-SYMMETRIES = ("symmetric", "skew-symmetric", "hermitian")
-
 
 class Difference(NamedTuple):
     """Two values at the same coordinates. An absent one is 0."""

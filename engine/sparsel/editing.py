@@ -19,6 +19,7 @@ from sparsel.comparison import by_rows
 from sparsel.conversion import Source, Target, drop_zeros
 from sparsel.dtypes import PATTERN, Array
 from sparsel.encoding import Encoding
+from sparsel.encoding_names import coo_letters
 from sparsel.entries import Entries, held_entries
 from sparsel.errors import DataError, UsageError
 from sparsel.files import Destination, StrPath
@@ -104,7 +105,7 @@ def part_path(pattern: str, index: int) -> str:
 def _sort_along(entries: Entries, dimension: int, release: bool, job: Job) -> Sorted:
     """Sort with one dimension first. Duplicates stay, in order, for the result's policy."""
     order = [dimension, *(at for at in range(len(entries.shape)) if at != dimension)]
-    letters = "u" + "c" * (len(order) - 2) + "q" * (len(order) > 1)
+    letters = coo_letters(len(order), vector="u")
     return sort(
         entries,
         Encoding.parse(f"{letters}:{','.join(map(str, order))}"),

@@ -18,6 +18,11 @@ _SHORT = (
 )
 
 
+def coo_letters(rank: int, vector: str = "s") -> str:
+    """A vector has one level, which is unique unless `vector` says otherwise."""
+    return "u" + "c" * (rank - 2) + "q" if rank > 1 else vector * rank
+
+
 def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
     """Return the rank and levels. `rank` serves the names that suit any rank."""
     match = re.fullmatch(_SHORT, re.sub(r"\s", "", text.lower()))
@@ -48,8 +53,7 @@ def _named(word: str, rank: int) -> list[Level]:
         return parse_short(_MATRICES[word], 2)[1]
     if word == "dia":
         return [Level(Axis(1, "-", 0), "compressed"), Level(Axis(1), "range")]
-    coo = "u" + "c" * (rank - 2) + "q" if rank > 1 else "s" * rank
-    letters = {"coo": coo, "csf": "s" * rank, "dense": "d" * rank}.get(word, word)
+    letters = {"coo": coo_letters(rank), "csf": "s" * rank, "dense": "d" * rank}.get(word, word)
     if not set(letters) <= set(_LETTERS):
         raise unknown_name("encoding", word, NAMES)
     levels: list[Level] = []

@@ -14,11 +14,11 @@ from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.outputs import Output, is_stream, open_output
 from sparsel.shapes import check_shape
+from sparsel.transforms import SYMMETRIES
 from sparsel.units import format_shape
 
 StrPath = str | os.PathLike[str]
 
-_SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 # The formats that are read, and written, in pieces: on a cluster, or within any memory budget.
 _PIECEWISE = (*registry.TEXT_ENTRY_MODULES, "spl", "raw")
 
@@ -101,7 +101,7 @@ class Destination(NamedTuple):
     def checked(
         cls, path: StrPath, format: str | None = None, symmetry: str = "general"
     ) -> "Destination":
-        path, symmetry = os.fspath(path), choose("symmetry", symmetry, _SYMMETRIES)
+        path, symmetry = os.fspath(path), choose("symmetry", symmetry, SYMMETRIES)
         found = registry.for_output(path, format)
         if found is None and not is_stream(path):
             raise registry.unknown_output(path)

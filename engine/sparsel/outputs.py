@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from sparsel.appending import Appender
 from sparsel.buffers import Scratch, as_bytes
 from sparsel.compression import Compression, compress, split_compression
 from sparsel.entries import spans
@@ -19,6 +18,7 @@ from sparsel.job import Job
 from sparsel.result import ArrayTask, Result
 from sparsel.storage import Place
 from sparsel.store import Spilled, Store, load_block, new_shelf
+from sparsel.turns import Turns
 from sparsel.units import format_bytes
 
 Item = TypeVar("Item")
@@ -112,18 +112,31 @@ class Output:
         if self._job.cluster:
             self._length = _place_in_order(render, items, self.file(), self._length, self._job)
         elif self._draft and not self.compression:
-            self._stream.flush()
-            with closing(Appender(self._draft, self._stream.tell())) as file:
-                task, numbered = partial(file.append, render), list(enumerate(items))
-                list(
-                    self._job.run(
-                        "writing", task, numbered, lambda pair: weight(pair[1]), bulky=True
-                    )
-                )
-            self._stream.seek(file.end)
+            self._append_in_parallel(render, items, weight, self._draft)
         else:
             self._emit(
                 self._job.run("writing", partial(_rendered, render), items, weight, bulky=True)
+            )
+
+    def _append_in_parallel(
+        self,
+        render: Callable[[Item, Scratch], memoryview],
+        items: Sequence[Item],
+        weight: Callable[[Item], int],
+        path: str,
+    ) -> None:
+        """Each task waits only until the one before it knows its length, then copies its own."""
+
+        def append(turn: int, scratch: Scratch) -> None:
+            data = render(items[turn], scratch)
+            end = turns.take(turn, partial(self._stream.seek, len(data), os.SEEK_CUR))
+            if end is not None:
+                write_at(path, end - len(data), data)
+
+        with closing(Turns()) as turns:
+            numbers = range(len(items))
+            list(
+                self._job.run("writing", append, numbers, lambda at: weight(items[at]), bulky=True)
             )
 
     def _emit(self, blocks: Iterable[Any]) -> None:

@@ -20,6 +20,9 @@ from sparsel.units import format_shape
 
 Index = int | slice | EllipsisType
 
+MIRRORED = ("symmetric", "skew-symmetric", "hermitian")
+SYMMETRIES = ("general", *MIRRORED)
+
 
 def project(entries: Entries, dimensions: Sequence[int]) -> Entries:
     """Keep only these dimensions, in this order. Entries that then coincide are duplicates."""

@@ -8,6 +8,7 @@ from sparsel import transforms
 from sparsel.conversion import merged_by_rows
 from sparsel.dtypes import PATTERN, value_type
 from sparsel.encoding import Encoding, fit_blocks, node_spans
+from sparsel.encoding_names import coo_letters
 from sparsel.entries import Entries, least_shape
 from sparsel.errors import DataError
 from sparsel.files import StrPath
@@ -84,7 +85,7 @@ class _Adviser:
         if rank > _ALL_MIXES_RANK:
             mixes = [a * cut + b * (rank - cut) for a, b in ("ds", "sd") for cut in range(rank)]
         tails = (("", rank), ("d", rank - 1), ("s", rank - 1))
-        return mixes + [f"{head}u{'c' * (length - 2)}q" for head, length in tails if length > 1]
+        return mixes + [head + coo_letters(length) for head, length in tails if length > 1]
 
     def _orders(self) -> list[tuple[int, ...]]:
         everything = range(self.rank)

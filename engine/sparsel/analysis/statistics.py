@@ -15,7 +15,7 @@ from sparsel import files, transforms
 from sparsel.analysis.reports import Number, json_number
 from sparsel.batch import Batch, join
 from sparsel.buffers import Scratch
-from sparsel.comparison import SYMMETRIES, SymmetryTest, by_rows
+from sparsel.comparison import SymmetryTest, by_rows
 from sparsel.conversion import merged_by_rows
 from sparsel.dtypes import PATTERN, U64, ValueType, value_type
 from sparsel.entries import Entries, Part, length_of, python_value
@@ -177,7 +177,8 @@ def _symmetry(merged: Sorted, job: Job) -> str | None:
         return None
     test = SymmetryTest(merged, job)
     return next(
-        (symmetry for symmetry in SYMMETRIES if not test.counterexample(symmetry)), "general"
+        (symmetry for symmetry in transforms.MIRRORED if not test.counterexample(symmetry)),
+        "general",
     )
 
 

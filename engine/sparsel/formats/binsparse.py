@@ -29,12 +29,13 @@ from sparsel.job import Job
 from sparsel.layout import count_nodes
 from sparsel.outputs import Output
 from sparsel.result import Result
+from sparsel.transforms import MIRRORED
 
 Container = Archive | Datasets
 
 _SYMMETRIES = {
     f"{symmetry.replace('-', '_')}_{triangle}": symmetry
-    for symmetry in ("symmetric", "skew-symmetric", "hermitian")
+    for symmetry in MIRRORED
     for triangle in ("lower", "upper")
 }
 _NAMES_OF_TYPES = {dtype: name for name, dtype in TYPE_NAMES.items()}

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sparsel.dtypes import TYPES, ValueType
 from sparsel.encoding import Encoding
+from sparsel.encoding_names import coo_letters
 from sparsel.errors import DataError, quote
 from sparsel.formats.manifest import member
 
@@ -21,7 +22,7 @@ class Levels(NamedTuple):
     @property
     def encoding(self) -> Encoding:
         letters = "".join(
-            "d" * rank if kind == "dense" else "u" + "c" * (rank - 2) + "q" if rank > 1 else "s"
+            "d" * rank if kind == "dense" else coo_letters(max(rank, 1))
             for kind, rank in self.groups
         )
         if not letters:

@@ -26,7 +26,7 @@ _BANNER_WORDS = {
     "object": ("matrix", "vector", "tensor"),
     "format": ("coordinate", "array"),
     "field": tuple(_FIELDS),
-    "symmetry": ("general", "symmetric", "skew-symmetric", "hermitian"),
+    "symmetry": transforms.SYMMETRIES,
 }
 _GRAPHBLAS_TYPES = {
     **{f"{c}{bits}_t": f"{c[0]}{bits}" for c in ("int", "uint") for bits in (8, 16, 32, 64)},

@@ -7,6 +7,7 @@ import numpy as np
 from sparsel import arrays
 from sparsel.conversion import Source
 from sparsel.dtypes import TYPES, Array
+from sparsel.encoding_names import coo_letters
 from sparsel.errors import DataError, ResourceError, UsageError
 from sparsel.interop import layouts
 from sparsel.job import Job
@@ -51,7 +52,7 @@ def _coo_source(shape: Shape, coordinates: Array, values: Array, job: Job) -> So
         return layouts.coo_source(shape, list(coordinates), values, job)
     if sparse_rank == 0:
         return arrays.dense_source(values.sum(axis=0, dtype=values.dtype), job)
-    run = "u" + "c" * (sparse_rank - 2) + "q" if sparse_rank > 1 else "s"
+    run = coo_letters(sparse_rank)
     indices = {f"coordinates_{depth}": column for depth, column in enumerate(coordinates)}
     encoding = run + "d" * (len(shape) - sparse_rank)
     return layouts.level_source(
