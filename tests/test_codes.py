@@ -29,18 +29,20 @@ def write(path, shape, field, rows):
 
 @st.composite
 def listings(draw):
-    """Keys that leave from no bits to many, and runs of values that need from few to too many."""
+    """Keys that leave few or many bits, and runs of values that just fit them, or just fail to."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     spare = draw(st.sampled_from([0, 1, 2, 8, 9, 16, 20, 31, 32, 33, 50]))
     shape = (*draw(st.sampled_from([(), (2**60,)])), 2**5, 2 ** (59 - spare))
     field, rows = draw(st.sampled_from(["real", "real", "integer"])), []
+    most_decimals = draw(st.sampled_from([0, 1, 2, 6, 7])) * (field == "real")
     places = [rng.choice([0, size - 1, size // 3], 60) for size in shape]
     if draw(st.booleans()):
         places[-1] = rng.integers(0, shape[-1], 60)
     for index in zip(*(column.tolist() for column in places), strict=True):
         if len(rows) % 20 == 0:
-            bits = draw(st.sampled_from([0, 1, 7, 7, 8, 15, 15, 16, 31, 32]))
-            decimals = draw(st.sampled_from([0, 0, 1, 2, 6, 7])) * (field == "real")
+            decimals = draw(st.integers(0, most_decimals))
+            room = min(spare, 32) - (10 ** (most_decimals - decimals) - 1).bit_length()
+            bits = max(room - 1 - draw(st.sampled_from([0, 0, 0, 0, 1, 4, 16, 24, -1])), 0)
         code = int(rng.choice([-(2**bits), 2**bits - 1, rng.integers(-(2**bits), 2**bits)]))
         rows.append((index, f"{code}e-{decimals}" if decimals else str(code)))
     return shape, field, rows

@@ -274,19 +274,17 @@ def test_a_failed_piece_of_text_keeps_no_other_waiting(threads, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-_KEEPER = """
-import gc, sparsel
-for _ in range(50):
-    cycle = []
-    try:
-        sparsel.read("a.tns", "coo", dtype="i8")
-    except sparsel.DataError as error:
-        cycle += [error, cycle]
-    del cycle
-    gc.collect()
+_COLLECTOR = """
+import gc
+from sparsel.kernels.boundary import start_of
+view = memoryview(bytearray(8))
+cycle = [view, start_of(view)]
+cycle.append(cycle)
+del view, cycle
+gc.collect()
 """
 
 
-def test_an_error_in_a_garbage_cycle_is_collected_safely(tmp_path):
-    (tmp_path / "a.tns").write_text("1 1 100\n1 1 100\n")
-    assert subprocess.run([sys.executable, "-c", _KEEPER], cwd=tmp_path).returncode == 0
+def test_a_pointer_can_be_collected_with_its_buffer():
+    """They meet in a garbage cycle whenever the frames of a failed call do."""
+    assert subprocess.run([sys.executable, "-c", _COLLECTOR]).returncode == 0

@@ -22,8 +22,7 @@ class Levels(NamedTuple):
     @property
     def encoding(self) -> Encoding:
         letters = "".join(
-            "d" * rank if kind == "dense" else coo_letters(max(rank, 1))
-            for kind, rank in self.groups
+            "d" * rank if kind == "dense" else coo_letters(rank) for kind, rank in self.groups
         )
         if not letters:
             return Encoding.parse("dense", 0)
