@@ -61,6 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     CHECK(fast.entries == general.entries && fast.lines == general.lines);
     CHECK(fast.rounded == general.rounded);
+    CHECK(memcmp(fast.greatest, general.greatest, sizeof fast.greatest) == 0);
     CHECK(memcmp(fast.values, general.values, fast.entries * value_size(format.type)) == 0);
     CHECK(memcmp(fast.line_of, general.line_of, fast.entries * 4) == 0);
     for (size_t dimension = 0; dimension < format.rank; dimension++) {

@@ -244,6 +244,7 @@ def test_a_plain_line_means_what_it_does_to_typer(name):
             [rng.choice(flags), *rng.choices(VALUES, k=rng.choice([0, 1, 1, 1]))]
             for _ in range(rng.randrange(4))
         ]
+        pieces += [[f"{rng.choice(flags)}={rng.choice(VALUES)}"]] * rng.randrange(2)
         pieces += [[flag, "1"] for flag in ("--dim", "-o") if flag in flags and rng.random() < 0.7]
         words = [word for piece in rng.sample(pieces, len(pieces)) for word in piece]
         if (values := read_plainly(parameters_of(name), words)) is not None:

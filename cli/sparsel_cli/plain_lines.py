@@ -21,9 +21,12 @@ def read_plainly(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[
     values = {each.name: each.default for each in parameters}
     arguments, rest = [], iter(words)
     for word in rest:
+        flag, _, attached = word.partition("=")
         if word in options:
             option = options[word]
             values[option.name] = option.kind is bool or _value(option, next(rest, None))
+        elif flag.startswith("--") and flag in options and options[flag].kind is not bool:
+            values[options[flag].name] = _value(options[flag], attached)
         elif word == "-" or not word.startswith("-"):
             arguments.append(word)
         else:
@@ -37,10 +40,10 @@ def read_plainly(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[
 
 
 def _value(option: Parameter, word: str | None) -> Any:
+    """Text, or a count in plain digits. For anything else the value stays missing."""
     kinds = get_args(option.kind) or (option.kind,)
     if word is not None and str in kinds:
         return word
-    is_count = word and int in kinds and word.isascii() and word.isdigit() and len(word) < 20
-    return (
-        int(word) if word and is_count and int(word) >= (option.declared.least or 0) else REQUIRED
-    )
+    if word and int in kinds and word.isascii() and word.isdigit() and len(word) < 20:
+        return int(word) if int(word) >= (option.declared.least or 0) else REQUIRED
+    return REQUIRED

@@ -49,7 +49,7 @@ def view_of(items: Items) -> memoryview:
 def as_bytes(items: Items) -> memoryview:
     """The bytes of the items, copied only if there are gaps between them."""
     view = view_of(items)
-    if view.c_contiguous and view.nbytes:
+    if view.c_contiguous and (view.nbytes or view.ndim == 1):
         return view.cast("B")
     return memoryview(bytearray(view))
 

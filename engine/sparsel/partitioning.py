@@ -33,7 +33,7 @@ class Sizes(NamedTuple):
 
     @classmethod
     def for_records(cls, count: int, keys: Keys, job: Job) -> "Sizes":
-        most = job.work_bytes // (5 * 8 * keys.stride)
+        most = job.work_bytes // (5 * 8 * keys.plain().stride)  # Merging takes the codes apart.
         # A slice on disk costs a system call, so there they are made longer.
         scale = 4 if count * 8 * keys.stride > job.store.allowance else 1
         bucket = min(max(job.tuning.bucket_entries * scale, count // _MOST_BUCKETS), most // 2)

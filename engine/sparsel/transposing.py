@@ -1,7 +1,7 @@
 """A fast path between CSR and CSC, which counts instead of sorting, and needs little memory."""
 
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -75,13 +75,13 @@ def transpose(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
 
     bounds = np.concatenate([[0], totals.cumsum()])
     starts = (bounds[:-1] + counts.cumsum(axis=0, dtype=np.int64) - counts).astype(np.uint32)
-    list(
-        job.map(
-            partial(_deal, plan, matrix.arrays["positions_1"]),
-            list(zip(chunks, starts, strict=True)),
-        )
+    deal, dealt = (
+        partial(_deal, plan, matrix.arrays["positions_1"]),
+        list(zip(chunks, starts, strict=True)),
     )
-    list(job.map(partial(_order, plan), list(enumerate(pairwise(bounds.tolist())))))
+    list(job.run("partitioning", deal, dealt, lambda item: len(item[0])))
+    ranges = list(enumerate(starmap(range, pairwise(bounds.tolist()))))
+    list(job.run("sorting", partial(_order, plan), ranges, lambda item: len(item[1])))
     return Storage(layout, arrays, strict=True)
 
 
@@ -103,6 +103,5 @@ def _deal(
     deal_bands(plan, entries, rows, starts)
 
 
-def _order(plan: Transposition, item: tuple[int, tuple[int, int]], scratch: Scratch) -> None:
-    band, ends = item
-    order_band(plan, band, range(*ends), scratch)
+def _order(plan: Transposition, item: tuple[int, range], scratch: Scratch) -> None:
+    order_band(plan, *item, scratch)
