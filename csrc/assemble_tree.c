@@ -51,7 +51,7 @@ SPECIALISED size_t keep_openers(openers children, size_t words, key_prefix prefi
     size_t count = 0;
 
     for (size_t word = 0; word < words; word++)
-        before[word] = previous ? previous[word] : ~children.keys[word];
+        before[word] = previous ? previous[word] : 0;
     const uint64_t masks[MOST_WORDS] = {prefix.word ? UINT64_MAX : prefix.mask,
                                         prefix.word ? prefix.mask : 0};
     /* The very first key opens a node even in levels that have no bits to differ in. */

@@ -143,8 +143,8 @@ SPECIALISED void copy_record(uint64_t *to, const uint64_t *from, size_t stride)
 }
 
 /* Loops that count, or deal records out by counters, take this many at a time: all their keys, then
- * their counters, then the stores. Once a processor has seen two of them share a counter, it makes
- * each load wait for the stores before it, which one at a time would halve the speed. */
+ * their counters, then the stores. One at a time, the loads wait for the stores before them, and
+ * dealing is up to twice as slow. */
 enum { HANDFUL = 4 };
 
 /* Copies `count` records, up to a handful, to the next free places of their bins. */

@@ -149,8 +149,8 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
     const char *const end = text + length;
     shape_table shapes;
 
-    shapes.count = 0;
-    shapes.long_lines = shapes.long_values = false;
+    shapes.count = shapes.matched = 0;
+    shapes.long_lines = shapes.long_values = shapes.gave_up = false;
 
     for (const char *line = text; line < end;) {
         if (fast && (line = scan_clean_lines(line, end, format, parsed, &shapes)) == end)

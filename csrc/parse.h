@@ -19,13 +19,16 @@ typedef struct {
     _Alignas(32) char text[SHAPE_BYTES]; /* With '0' for every digit. */
     uint8_t leeway[SHAPE_BYTES];         /* How far above that each byte of a line may be. */
     uint8_t starts[SHAPE_LANES];
+    uint16_t older; /* The shape that had its slot before, or 0. */
     number_shape parts[2];
     uint64_t lifts[SHAPE_LANES]; /* Each moves a run to the end of a word, by multiplying. */
 } line_shape;
 
 typedef struct {
     bool long_lines, long_values;
-    size_t count; /* At 0, the slots mean nothing. */
+    bool gave_up;   /* The lines come in too many shapes. */
+    size_t matched; /* Lines, since it was last empty. */
+    size_t count;   /* At 0, the slots mean nothing. */
     uint16_t slots[1 << SHAPE_SLOT_BITS];
     line_shape shapes[MOST_SHAPES];
 } shape_table;

@@ -12,6 +12,7 @@
  * three for its fraction and one for its exponent. */
 enum { INTEGER_LANES = 1, SHORT_LANES = 2, LONG_LANES = 5 };
 enum { BLOCK_LINES = 64 };
+enum { LINES_TO_REPAY = 8 }; /* Learning a shape costs what it saves on this many lines. */
 
 /* A walk along a line that is being learned. */
 typedef struct {
@@ -184,15 +185,18 @@ WITH_AVX2 static const line_shape *find_shape(const char *line, const char *next
 
     if (next - line > (table->long_lines ? 64 : 32))
         return NULL;
-    if (table->count == 0 || !fits(line, &table->shapes[*slot], table->long_lines)) {
-        if (!learn_shape(line, (size_t)(next - line), format, value_lanes,
-                         &table->shapes[table->count]))
-            return NULL;
-        if (table->count == 0)
-            memset(table->slots, 0, sizeof table->slots);
-        *slot = (uint16_t)table->count++;
-    }
-    return &table->shapes[*slot];
+    line_shape *const shape = &table->shapes[table->count];
+
+    for (size_t at = table->count ? *slot : 0; at > 0; at = table->shapes[at].older)
+        if (fits(line, &table->shapes[at], table->long_lines))
+            return &table->shapes[at];
+    if (!learn_shape(line, (size_t)(next - line), format, value_lanes, shape))
+        return NULL;
+    if (table->count == 0)
+        memset(table->slots, 0, sizeof table->slots);
+    shape->older = *slot;
+    *slot = (uint16_t)table->count++;
+    return shape;
 }
 
 /* Guesses every line's shape from its hash, and then checks the guesses. */
@@ -224,16 +228,19 @@ WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, c
 {
     const size_t lines = find_lines(line, end, block->starts);
 
-    if (table->count >= MOST_SHAPES - BLOCK_LINES) /* Not later, when the block points into it. */
-        table->count = 0;
+    if (table->count >= MOST_SHAPES - BLOCK_LINES) { /* Not later, when the block points into it. */
+        table->gave_up = table->matched < LINES_TO_REPAY * table->count;
+        table->count = table->matched = 0;
+    }
     /* Empty slots lead to the first shape, so there must be one. */
-    if (lines == 0 ||
+    if (lines == 0 || table->gave_up ||
         (table->count == 0 && !find_shape(line, block->starts[1], format, table, value_lanes)))
         block->count = 0;
     else if (table->long_lines)
         block->count = match_found(block, lines, format, table, value_lanes, true);
     else
         block->count = match_found(block, lines, format, table, value_lanes, false);
+    table->matched += block->count;
 }
 
 /* The numbers of a block, a row per lane, so that each step below is a loop that vectorises. */
@@ -468,11 +475,11 @@ static bool widen_table(shape_table *table, const char *line, const spl_line_for
 const char *spl_scan_shapes(const char *line, const char *end, const spl_line_format *format,
                             spl_parsed *parsed, shape_table *table)
 {
-    if (!has_avx2() || (format->whole && !is_integer(format->type)))
+    if (table->gave_up || !has_avx2() || (format->whole && !is_integer(format->type)))
         return line;
     do
         line = scan_by_type(line, end, format, parsed, table);
-    while (line < end && widen_table(table, line, format));
+    while (line < end && !table->gave_up && widen_table(table, line, format));
     return line;
 }
 

@@ -5,7 +5,8 @@ import pytest
 import scipy.sparse
 
 import sparsel
-from support import arrays_of, decode, random_entries
+from sparsel.settings import Tuning, overridden
+from support import arrays_of, decode, random_entries, write_mtx
 
 BANNER = "%%MatrixMarket matrix coordinate {} general\n"
 
@@ -81,3 +82,29 @@ def test_values_at_the_edge_of_their_type(field, lines, dtype, expected, tmp_pat
 def test_impossible_operations_say_why(operation, message):
     with pytest.raises(sparsel.SparselError, match=message):
         operation(sparsel.from_dense(np.ones((2, 3))))
+
+
+@pytest.mark.parametrize("duplicates", ["sum", "keep"])
+@pytest.mark.parametrize("columns", [1, 100])
+def test_a_crowded_bucket_that_ends_before_the_file_does(columns, duplicates, tmp_path):
+    """One row fills whole chunks of text, each longer than a run. Later chunks have none of it."""
+    rng = np.random.default_rng(0)
+    rows = np.concatenate([np.zeros(40_000, int), rng.integers(1, 10**6, 15_000)])
+    coords = np.array([rows, rng.integers(0, columns, len(rows))])
+    path = write_mtx(tmp_path / "a.mtx", (10**6, 100), coords, np.ones(len(rows)))
+    with overridden(tuning=Tuning(120_000, 5, 2048), on_warning=lambda _: None):
+        found, values = sparsel.read(path, "coo", duplicates=duplicates).to_coo()
+    listed = found.repeat(values.astype(int), axis=1)
+    assert np.array_equal(listed, coords[:, np.lexsort(coords[::-1])])
+
+
+def test_lines_in_more_shapes_than_are_remembered(tmp_path):
+    rng = np.random.default_rng(0)
+    # Each shape comes a few times, so the table fills and is emptied; then too few, so it gives up.
+    lengths = np.concatenate(
+        [rng.integers(0, 6, (1500, 5)).repeat(times, axis=0) for times in (12, 1)]
+    )
+    coords = 10**lengths + rng.integers(0, 9, lengths.shape)
+    np.savetxt(tmp_path / "a.tns", np.c_[coords, np.arange(len(coords))], "%d")
+    found, lines = sparsel.read(tmp_path / "a.tns", duplicates="keep").to_coo()
+    assert np.array_equal(found.T[np.argsort(lines)] + 1, coords)

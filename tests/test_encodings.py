@@ -164,3 +164,15 @@ def test_the_four_diagonal_forms_agree_with_scipy(form, array):
     assert np.array_equal(ours.values, runs[np.argsort(offsets)].reshape(-1))
     assert np.array_equal(decode(ours), array)
     assert np.array_equal(ours.convert("csr").values, array[array != 0])
+
+
+def test_an_encoding_is_a_frozen_value():
+    csr = sparsel.Encoding.parse("csr")
+    assert {csr: 1}[sparsel.Encoding(2, csr.levels)] == 1
+    assert csr != csr.with_widths(32, None) and csr != "csr"
+    for change in (lambda: setattr(csr, "rank", 3), lambda: delattr(csr, "rank")):
+        with pytest.raises(AttributeError):
+            change()
+    match csr:
+        case sparsel.Encoding(rank, levels, None):
+            assert (rank, levels) == (2, csr.levels)

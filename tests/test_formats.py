@@ -124,6 +124,13 @@ def test_compressed_in_and_out(tmp_path, suffix, ending, codec):
     assert np.array_equal(decode(sparsel.read(packed)), MATRIX)
 
 
+def test_zstandard_with_the_longest_window(tmp_path):
+    text = b"2 3 1.5\n"  # One raw block, in a frame that asks for 2 GiB as zstd --long=31 does.
+    frame = b"\x28\xb5\x2f\xfd\0" + bytes([21 << 3]) + (len(text) << 3 | 1).to_bytes(3, "little")
+    (tmp_path / "a.tns.zst").write_bytes(frame + text)
+    assert sparsel.read(tmp_path / "a.tns.zst").to_dense().tolist() == [[0, 0, 0], [0, 0, 1.5]]
+
+
 def test_zstandard(tmp_path):
     sparsel.from_dense(MATRIX).write(tmp_path / "a.mtx.zst")
     assert sparsel.read_header(tmp_path / "a.mtx.zst").compression == "zst"

@@ -245,6 +245,18 @@ class TestCluster:
             sparsel.read(matrix).reshape((100, 30), "csc")
         )
 
+    def test_no_text_is_still_a_whole_gzip_file(self, cluster, tmp_path):
+        sparsel.empty((2, 2)).write(tmp_path / "in.mtx")
+        with sparsel.resources(on_warning=lambda _: None):
+            sparsel.scan(tmp_path / "in.mtx").write(tmp_path / "here.tns.gz")
+            with sparsel.resources(scheduler=cluster.scheduler.address):
+                sparsel.scan(tmp_path / "in.mtx").write(tmp_path / "there.tns.gz")
+        assert (
+            (tmp_path / "there.tns.gz").read_bytes()
+            == (tmp_path / "here.tns.gz").read_bytes()
+            != b""
+        )
+
     def test_a_worker_of_another_version_is_refused(self, cluster, matrix, tmp_path):
         cluster.run(exec, "import sparsel; sparsel.__version__ = '0.0.1'")
         try:

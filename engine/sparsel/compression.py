@@ -29,7 +29,11 @@ def _library(compression: Compression) -> Any:
 
 
 def decompressed(compression: Compression, stream: IO[bytes]) -> IO[bytes]:
-    opened: IO[bytes] = _library(compression).open(stream, "rb")
+    library, options = _library(compression), {}
+    if compression == "zst":  # By default it refuses what zstd --long writes.
+        window = library.DecompressionParameter.window_log_max
+        options = {"options": {window: window.bounds()[1]}}
+    opened: IO[bytes] = library.open(stream, "rb", **options)
     return opened
 
 

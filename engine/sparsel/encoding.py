@@ -20,6 +20,7 @@ class Encoding:
     """Levels, and the widths of their arrays in bits. `None` leaves a width to the data."""
 
     # Not a dataclass, as that module takes a sixth of the command's start-up to load.
+    __match_args__ = ("rank", "levels", "pos_width", "crd_width")
     rank: int
     levels: tuple[Level, ...]
     pos_width: int | None
@@ -39,11 +40,13 @@ class Encoding:
         check_width(crd_width)
         vars(self).update(rank=rank, levels=levels, pos_width=pos_width, crd_width=crd_width)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError("an encoding cannot be changed")
 
+    __delattr__ = __setattr__
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Encoding) and vars(self) == vars(other)
+        return vars(self) == vars(other) if isinstance(other, Encoding) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(tuple(vars(self).values()))

@@ -158,7 +158,8 @@ class Output:
             size = os.path.getsize(self._unpacked)
             blocks = [
                 Spilled(self._unpacked, span.start, len(span))
-                for span in spans(size, _MEMBER_BYTES)
+                for span in list(spans(size, _MEMBER_BYTES))
+                or [range(0)]  # No text is a member too.
             ]
             if self._job.cluster and self._draft and self.compression:
                 _place_in_order(

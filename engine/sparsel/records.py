@@ -183,7 +183,7 @@ class Slices(NamedTuple):
         """The same records, in order, in portions of whole slices and about `most` records."""
         portions, begin, length = [], self.begin, 0
         for run, count in enumerate(map(len, self._spans()), self.begin):
-            if length and length + count > most:
+            if length and count and length + count > most:
                 portions.append(self._replace(begin=begin, end=run, length=length))
                 begin, length = run, 0
             length += count
