@@ -13,19 +13,19 @@ demo: $(VENV)/.built
 	$(BIN)/sparsel convert samples/visits.tns -e csf:2,0,1 -o $(VENV)/visits.spl --quiet
 	$(BIN)/sparsel show $(VENV)/visits.spl
 
-test: $(VENV)/.built $(VENV)/.test
+test: $(VENV)/.test $(VENV)/.built
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
-lint: $(VENV)/.built $(VENV)/.test $(VENV)/.lint
+lint: $(VENV)/.test $(VENV)/.built $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
-bench: $(VENV)/.built $(VENV)/.test
+bench: $(VENV)/.test $(VENV)/.built
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-sanitize: $(VENV)/.built $(VENV)/.test
+sanitize: $(VENV)/.test $(VENV)/.built
 	tests/sanitize $(VENV) $(ARGS)
 
 fuzz: $(VENV)/.built
@@ -47,10 +47,12 @@ $(VENV)/.built: $(VENV)/.pip $(NATIVE)
 	$(BIN)/python -m compileall -q engine cli
 	touch $@
 
+# Targets name this before .built, which it makes too, so that the C is compiled once.
 $(VENV)/.test: $(VENV)/.pip pyproject.toml
 	$(PIP) --group test
 	$(PIP) $(WERROR) --editable '.[all]'
-	touch $@
+	$(BIN)/python -m compileall -q engine cli
+	touch $@ $(VENV)/.built
 
 $(VENV)/.lint: $(VENV)/.pip pyproject.toml
 	$(PIP) --group lint

@@ -108,11 +108,12 @@ SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t wor
     } else if (level->format == SPL_COMPRESSED) {
         char *const positions = place_of(level->positions, growing->opened[depth - 1]);
         uint64_t starts[BLOCK];
+        const key_prefix prefix = prefix_of(growing->keys, depth);
+        const size_t count = words == 1
+                                 ? keep_openers(nodes, 1, prefix, previous, first, kept, starts)
+                                 : keep_openers(nodes, 2, prefix, previous, first, kept, starts);
 
-        parents = (openers){kept,
-                            keep_openers(nodes, words, prefix_of(growing->keys, depth), previous,
-                                         first, kept, starts),
-                            words};
+        parents = (openers){kept, count, words};
         for (size_t at = 0; at < parents.count; at++)
             store_bytes(positions + at * bytes, starts[at], bytes);
     }
@@ -120,44 +121,20 @@ SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t wor
     return parents;
 }
 
-SPECIALISED void copy_values(const uint64_t *values, size_t count, size_t stride,
-                             char *restrict out, size_t size)
+SPECIALISED void store_values(const spl_keys *keys, const uint64_t *records, size_t count,
+                              size_t stride, char *restrict out)
 {
-    for (size_t at = 0; at < count; at++)
-        copy_item(out + at * size, values + at * stride, size);
-}
+    const size_t size = value_size(keys->type);
+    const uint64_t *const values = records + keys->words;
 
-SPECIALISED void grow(tree *growing, const uint64_t *records, size_t count,
-                      const uint64_t *previous, spl_window values, size_t words, size_t stride,
-                      uint32_t bytes)
-{
-    const spl_keys *const keys = growing->keys;
-    uint64_t kept[BLOCK * MOST_WORDS];
-
-    for (size_t first = 0; first < count; first += BLOCK) {
-        const uint64_t *const block = records + first * stride;
-        openers nodes = {block, smaller(BLOCK, count - first), stride};
-        size_t depth = keys->levels;
-
-        if (keys->coded)
-            decode_records(keys, block, nodes.count, stride, place_of(values, values.first + first),
-                           8);
-        else if (value_size(keys->type) == 8)
-            copy_values(block + words, nodes.count, stride, place_of(values, values.first + first),
-                        8);
-        else if (values.count > 0)
-            copy_values(block + words, nodes.count, stride, place_of(values, values.first + first),
-                        values.items.bytes);
-
-        /* Two loops, so that the stride is a constant in each. */
-        while (depth > growing->top && nodes.keys == block)
-            nodes = climb(growing, --depth, (openers){block, nodes.count, stride}, words, previous,
-                          kept, bytes);
-        while (depth > growing->top)
-            nodes = climb(growing, --depth, (openers){kept, nodes.count, words}, words, previous,
-                          kept, bytes);
-        previous = records + (smaller(first + BLOCK, count) - 1) * stride;
-    }
+    if (keys->coded)
+        decode_records(keys, records, count, stride, out, 8);
+    else if (size == 8)
+        for (size_t at = 0; at < count; at++)
+            copy_item(out + at * 8, values + at * stride, 8);
+    else
+        for (size_t at = 0; at < count; at++)
+            copy_item(out + at * size, values + at * stride, size);
 }
 
 /* Carries the top level's ends over its empty parents. In the last piece, ends the other levels. */
@@ -174,6 +151,33 @@ SPECIALISED void close_positions(const tree *growing, uint32_t bytes)
     }
 }
 
+SPECIALISED void grow(tree *growing, const uint64_t *records, size_t count,
+                      const uint64_t *previous, spl_window values, size_t words, size_t stride,
+                      uint32_t bytes)
+{
+    const spl_keys *const keys = growing->keys;
+    uint64_t kept[BLOCK * MOST_WORDS];
+
+    for (size_t first = 0; first < count; first += BLOCK) {
+        const uint64_t *const block = records + first * stride;
+        openers nodes = {block, smaller(BLOCK, count - first), stride};
+        size_t depth = keys->levels;
+
+        if (values.count > 0)
+            store_values(keys, block, nodes.count, stride, place_of(values, values.first + first));
+
+        /* Two loops, so that the stride is a constant in each. */
+        while (depth > growing->top && nodes.keys == block)
+            nodes = climb(growing, --depth, (openers){block, nodes.count, stride}, words, previous,
+                          kept, bytes);
+        while (depth > growing->top)
+            nodes = climb(growing, --depth, (openers){kept, nodes.count, words}, words, previous,
+                          kept, bytes);
+        previous = records + (smaller(first + BLOCK, count) - 1) * stride;
+    }
+    close_positions(growing, bytes);
+}
+
 static bool assemble_tree(const spl_keys *keys, const uint64_t *records, size_t count,
                           const uint64_t *previous, const spl_level_plan *levels, spl_window values)
 {
@@ -182,25 +186,19 @@ static bool assemble_tree(const spl_keys *keys, const uint64_t *records, size_t 
     if (growing.top == keys->levels || keys->words > MOST_WORDS)
         return false;
     const uint32_t bytes = levels[growing.top].positions.items.bytes;
-    if (!suits(keys, levels, growing.top, bytes))
+    if (bytes < 4 || !suits(keys, levels, growing.top, bytes))
         return false;
     for (size_t depth = 0; depth < keys->levels; depth++)
         growing.opened[depth] = levels[depth].nodes_before;
 
-    if (bytes == 4 && keys->stride == 1)
+    if (bytes == 8)
+        grow(&growing, records, count, previous, values, keys->words, keys->stride, 8);
+    else if (keys->stride == 1)
         grow(&growing, records, count, previous, values, 1, 1, 4);
-    else if (bytes == 4 && keys->words == 1 && keys->stride == 2)
+    else if (keys->words == 1 && keys->stride == 2)
         grow(&growing, records, count, previous, values, 1, 2, 4);
-    else if (keys->words == 1)
-        grow(&growing, records, count, previous, values, 1, keys->stride, bytes);
-    else if (bytes == 4)
-        grow(&growing, records, count, previous, values, 2, keys->stride, 4);
     else
-        grow(&growing, records, count, previous, values, 2, keys->stride, bytes);
-    if (bytes == 4)
-        close_positions(&growing, 4);
-    else
-        close_positions(&growing, bytes);
+        grow(&growing, records, count, previous, values, keys->words, keys->stride, 4);
     return true;
 }
 

@@ -243,6 +243,9 @@ WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, c
     table->matched += block->count;
 }
 
+/* A step that takes a whole row gains nothing from being compiled for each kind of line. */
+#define ONE_COPY WITH_AVX2 __attribute__((noinline)) static
+
 /* The numbers of a block, a row per lane, so that each step below is a loop that vectorises. */
 typedef struct {
     uint64_t runs[SHAPE_LANES][BLOCK_LINES];
@@ -271,7 +274,7 @@ WITH_AVX2 SPECIALISED __m256i join_fours(const uint64_t *runs)
 }
 
 /* Joins digits into pairs, fours and eights, for eight lines at a time. */
-WITH_AVX2 SPECIALISED void convert_runs(const uint64_t *runs, size_t count, uint32_t *numbers)
+ONE_COPY void convert_runs(const uint64_t *runs, size_t count, uint32_t *numbers)
 {
     for (size_t at = 0; at < count; at += 8) {
         const __m256i fours = _mm256_packus_epi32(join_fours(runs + at), join_fours(runs + at + 4));
@@ -291,7 +294,7 @@ SPECIALISED uint32_t greatest_less(const uint32_t *numbers, size_t count, uint32
 }
 
 /* How many numbers there are before the first that, less `base`, is not below `limit`. */
-SPECIALISED size_t count_below(const uint32_t *numbers, size_t count, uint32_t base, uint64_t limit)
+ONE_COPY size_t count_below(const uint32_t *numbers, size_t count, uint32_t base, uint64_t limit)
 {
     size_t at = 0;
 
@@ -331,8 +334,8 @@ WITH_AVX2 SPECIALISED bool store_number(const uint32_t *lanes, size_t count, num
 }
 
 /* Below 2^53, the digits without their point are exact, so one division rounds correctly. */
-SPECIALISED size_t store_short_reals(const uint32_t *wholes, const int32_t *scales, size_t count,
-                                     char *restrict to)
+ONE_COPY size_t store_short_reals(const uint32_t *wholes, const int32_t *scales, size_t count,
+                                  char *restrict to)
 {
     const uint32_t *const fractions = wholes + BLOCK_LINES;
     uint32_t too_long = 0;
@@ -374,8 +377,8 @@ WITH_AVX2 SPECIALISED size_t store_values(const line_block *block, const block_n
     return count;
 }
 
-SPECIALISED void store_indices(const uint32_t *numbers, size_t count, uint32_t base,
-                               uint64_t *restrict column, uint64_t *greatest)
+ONE_COPY void store_indices(const uint32_t *numbers, size_t count, uint32_t base,
+                            uint64_t *restrict column, uint64_t *greatest)
 {
     const uint32_t own = greatest_less(numbers, count, base);
 

@@ -206,11 +206,12 @@ def test_start_up_loads_only_what_is_used(cli):
     version, packages = imported(cli, "--version")
     assert version == f"sparsel {sparsel.__version__}\n"
     assert "sparsel_cli" in packages and not packages & {"numpy", "scipy", "typer", "rich"}
-    heavy = {"numpy", "typer", "rich", "scipy", "ml_dtypes", "inspect", "dataclasses"}
+    heavy = {"numpy", "typer", "rich", "scipy", "ml_dtypes", "xopen", "inspect", "dataclasses"}
     for line in (
         [MATRIX, "-e", "csr", "-o", "m.spl", "--quiet"],
         [MATRIX, "-e", "csc", "--dtype", "f32", "-o", "m.tns", "--to", "tns-mlir"],
-        ["m.tns", "--permute", "1,0", "--threads", "2", "-o", "m.mtx"],
+        ["m.tns", "--permute", "1,0", "--threads", "2", "-o", "m.mtx.gz"],
+        ["m.mtx.gz", "--encoding=dcsr", "-o", "m.spl"],
     ):
         packages = imported(cli, "convert", *line)[1]
         assert "sparsel" in packages and not packages & heavy

@@ -2,8 +2,7 @@
 
 import os
 import sys
-from importlib import import_module
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 Compression = Literal["gz", "bz2", "xz", "zst"]
 COMPRESSIONS: dict[Compression, bytes] = {
@@ -22,27 +21,35 @@ def split_compression(name: str) -> tuple[str, Compression | None]:
     )
 
 
-def _library(compression: Compression) -> Any:
-    """Loaded by name: one that wraps them all takes as long to load as 40 MB takes to inflate."""
-    zstd = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-    return import_module({"gz": "isal.igzip", "bz2": "bz2", "xz": "lzma", "zst": zstd}[compression])
-
-
 def decompressed(compression: Compression, stream: IO[bytes]) -> IO[bytes]:
-    library, options = _library(compression), {}
-    if compression == "zst":  # By default it refuses what zstd --long writes.
-        window = library.DecompressionParameter.window_log_max
-        options = {"options": {window: window.bounds()[1]}}
-    opened: IO[bytes] = library.open(stream, "rb", **options)
+    opened: IO[bytes]
+    if compression == "gz":  # xopen would use isal too, but loads for as long as 40 MB inflate.
+        from isal import igzip
+
+        opened = igzip.open(stream)
+    else:
+        from xopen import xopen
+
+        opened = xopen(stream, "rb", threads=0, format=compression)
     return opened
 
 
 def compress(compression: Compression, data: memoryview) -> bytes:
     """One whole member, at a level that needs little memory, and with a checksum."""
-    library = _library(compression)
-    if compression == "zst":
-        return bytes(
-            library.compress(data, options={library.CompressionParameter.checksum_flag: 1})
-        )
-    options = {"gz": {"compresslevel": 2, "mtime": 0}, "bz2": {}, "xz": {"preset": 1}}
-    return bytes(library.compress(data, **options[compression]))
+    if compression == "gz":
+        from isal import igzip
+
+        return bytes(igzip.compress(data, 2, mtime=0))
+    if compression == "bz2":
+        import bz2
+
+        return bz2.compress(data)
+    if compression == "xz":
+        import lzma
+
+        return lzma.compress(data, preset=1)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
