@@ -16,7 +16,7 @@ demo: $(VENV)/.built
 test: $(VENV)/.test $(VENV)/.built
 	$(BIN)/pytest -n auto --dist loadgroup $(ARGS)
 
-lint: $(VENV)/.test $(VENV)/.built $(VENV)/.lint
+lint: $(VENV)/.test $(VENV)/.built $(VENV)/.lint-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
@@ -48,12 +48,11 @@ $(VENV)/.built: $(VENV)/.pip $(NATIVE)
 	touch $@
 
 # Targets name this before .built, which it makes too, so that the C is compiled once.
-$(VENV)/.test: $(VENV)/.pip pyproject.toml
-	$(PIP) --group test
+$(VENV)/.test: $(VENV)/.test-tools
 	$(PIP) $(WERROR) --editable '.[all]'
 	$(BIN)/python -m compileall -q engine cli
 	touch $@ $(VENV)/.built
 
-$(VENV)/.lint: $(VENV)/.pip pyproject.toml
-	$(PIP) --group lint
+$(VENV)/.%-tools: $(VENV)/.pip pyproject.toml
+	$(PIP) --group $*
 	touch $@
