@@ -215,15 +215,40 @@ static void pack_codes(const spl_keys *keys, const spl_batch *batch, size_t firs
     }
 }
 
-static void pack_fields(const spl_remap *remap, const spl_keys *keys, size_t word, size_t count,
-                        uint64_t *restrict packed)
+SPECIALISED void pack_field(spl_indices column, size_t first, size_t count, uint32_t shift,
+                            uint64_t *restrict packed)
+{
+    for (size_t at = 0; at < count; at++)
+        packed[at] |= index_load(column, first + at) << shift;
+}
+
+/* Whether the program only picks columns, and ones that can be packed without a register. */
+static bool only_picks(const spl_remap *remap, const spl_batch *batch)
+{
+    for (size_t column = 0; column < batch->rank; column++)
+        if (batch->columns[column].is_signed || batch->columns[column].bytes == 1)
+            return false;
+    return remap->op_count == 0 && !remap->drop_zeros;
+}
+
+/* Packs from the registers, or with a `batch`, straight from entry `first` of its columns. */
+static void pack_fields(const spl_remap *remap, const spl_batch *batch, size_t first,
+                        const spl_keys *keys, size_t word, size_t count, uint64_t *packed)
 {
     for (size_t level = 0; level < keys->levels; level++) {
         const spl_field field = keys->fields[level];
-        const uint64_t *const source = register_at(remap, remap->outputs[level]);
-        if (field.word == word && field.mask)
-            for (size_t at = 0; at < count; at++)
-                packed[at] |= source[at] << field.shift;
+        const uint32_t output = remap->outputs[level];
+        const spl_indices column =
+            batch ? batch->columns[output] : (spl_indices){register_at(remap, output), 8, false};
+
+        if (field.word != word || !field.mask)
+            continue;
+        if (column.bytes == 2)
+            pack_field(with_width(column, 2), first, count, field.shift, packed);
+        else if (column.bytes == 4)
+            pack_field(with_width(column, 4), first, count, field.shift, packed);
+        else
+            pack_field(with_width(column, 8), batch ? first : 0, count, field.shift, packed);
     }
 }
 
@@ -244,29 +269,28 @@ static size_t remap_to_records(const spl_remap *remap, const spl_batch *batch, c
                                uint32_t code_scale, uint64_t *records)
 {
     const size_t size = keys->coded ? 0 : value_size(keys->type), stride = keys->stride;
+    const bool direct = only_picks(remap, batch);
     size_t total = 0;
 
     for (size_t first = 0; first < batch->count; first += SPL_BLOCK) {
         const size_t count = smaller(SPL_BLOCK, batch->count - first);
         uint16_t survivors[SPL_BLOCK];
-        uint64_t packed[SPL_BLOCK];
-        const size_t kept = run_block(remap, batch, first, count, survivors);
+        const size_t kept = direct ? count : run_block(remap, batch, first, count, survivors);
         const char *const values = (const char *)batch->values + first * size;
-        uint64_t *const out = records + total * stride;
+        uint64_t *const out = records + total * stride, words[SPL_BLOCK];
+        uint64_t *const packed = stride == 1 ? out : words;
 
         for (size_t word = 0; word < keys->words; word++) {
             if (keys->coded && word + 1 == keys->words)
                 pack_codes(keys, batch, first, count, code_scale, packed);
             else
                 memset(packed, 0, count * 8);
-            pack_fields(remap, keys, word, count, packed);
-            if (stride == 1)
-                memcpy(out, packed, count * 8);
-            else if (word + 1 < keys->words)
+            pack_fields(remap, direct ? batch : NULL, first, keys, word, count, packed);
+            if (word + 1 < keys->words)
                 interleave(packed, values, 0, count, stride, out + word);
             else if (size == 8 && stride == 2)
                 interleave(packed, values, 8, count, 2, out);
-            else
+            else if (stride > 1)
                 interleave(packed, values, size, count, stride, out + word);
         }
         if (kept < count)

@@ -17,10 +17,9 @@ from sparsel.errors import ResourceError, SparselError, SparselWarning, from_os_
 from sparsel.settings import Progress, current_settings
 from sparsel.store import Store
 from sparsel.units import format_bytes
+from sparsel.workers import Call, Workers
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     from sparsel.cluster import Cluster
 
 Item = TypeVar("Item")
@@ -43,7 +42,7 @@ class Job:
         self.settings = settings = current_settings()
         self.tuning = settings.tuning
         self._exits = ExitStack()
-        self._pool: ThreadPoolExecutor | None = None
+        self._workers: Workers | None = None
         self._local = threading.local()
         self._ended = False
         self.cluster: Cluster | None = None
@@ -102,6 +101,8 @@ class Job:
 
     def require(self, size: int, what: str) -> None:
         """Refuse, before it starts, work that must be held in memory and does not fit."""
+        if size <= self.memory // 4:  # The job itself leaves this much, and asking takes a while.
+            return
         room = self.settings.memory or machine.available_memory()
         if size > max(room, _LEAST_WORK_BYTES):
             limit = "the budget is" if self.settings.memory else "there is only"
@@ -189,7 +190,7 @@ class Job:
             for item in chain(first, items):
                 yield self._perform(task, item)
             return
-        pending: deque[Future[Answer]] = deque()
+        pending: deque[Call[Answer]] = deque()
         try:
             for item in chain(first, items):
                 pending.append(self._submit(task, item))
@@ -198,19 +199,14 @@ class Job:
             while pending:
                 yield pending.popleft().result()
         finally:
-            for future in pending:
-                future.cancel()
+            for call in pending:
+                call.cancel()
 
-    def _submit(self, task: Callable[[Item, Scratch], Answer], item: Item) -> "Future[Answer]":
-        if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = ThreadPoolExecutor(self.threads, "sparsel")
-            self._exits.callback(self._pool.shutdown, cancel_futures=True)
-        try:
-            return self._pool.submit(self._perform, task, item)
-        except RuntimeError as error:  # No room for the thread's stack.
-            raise MemoryError(error) from None
+    def _submit(self, task: Callable[[Item, Scratch], Answer], item: Item) -> Call[Answer]:
+        if self._workers is None:
+            self._workers = Workers(self.threads)
+            self._exits.callback(self._workers.close)
+        return self._workers.submit(partial(self._perform, task, item))
 
     def _perform(self, task: Callable[[Item, Scratch], Answer], item: Item) -> Answer:
         scratch = vars(self._local).get("scratch") or vars(self._local).setdefault(

@@ -57,6 +57,7 @@ def splice(inputs: Sequence[Storage], dimension: int, job: Job) -> Storage | Non
         ranges = even_ranges(largest.positions, step)
         list(job.map(partial(_interleave, fibres, layout, out), ranges))
     else:
+        step = max(step, layout.entries // (4 * job.threads))  # Long copies are quicker.
         list(job.map(_copy, list(_stacked(fibres, out, step))))
     return Storage(layout, arrays, strict=True)
 
