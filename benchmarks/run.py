@@ -15,7 +15,8 @@ import scipy.sparse
 import chart
 import mlir_peer
 import sparsel
-from measure import FIXED_BYTES, SPARSEL, Cost, best, convert
+from measure import FIXED_BYTES, SPARSEL, Command, Cost, best, convert
+from sparsel_cli.parsing import Request, parse
 from workloads import WORKLOADS, prepare
 
 HERE = Path(__file__).resolve().parent
@@ -131,16 +132,21 @@ class Bench:
             )
 
     def threads(self) -> Table:
-        yield "Job, less start-up", "1 thread, s", "2 threads, s", "Ratio"
+        """Commands are run in this process, which leaves start-up out."""
+        yield "Job", "1 thread, s", "2 threads, s", "Ratio"
         for title, (name, options, suffix, _) in COMMANDS.items():
-            target = self.folder / f"ours.{suffix}"
             jobs = [
-                convert(self.file(name), f"{options} --threads {count}", target) for count in (1, 2)
+                in_process(
+                    convert(
+                        self.file(name),
+                        f"{options} --threads {count}",
+                        self.folder / f"ours.{suffix}",
+                    )
+                )
+                for count in (1, 2)
             ]
-            one, two, idle = (
-                cost.seconds for cost in best([*jobs, convert(SAMPLE, "", target)], self.runs)
-            )
-            yield title, one - idle, two - idle, (one - idle) / (two - idle)
+            one, two = (cost.seconds for cost in best(jobs, self.runs))
+            yield title, one, two, one / two
 
     def small(self) -> Table:
         yield "Job", "Seconds", "Against", "Seconds", "Ratio"
@@ -199,6 +205,22 @@ class Bench:
                     cost.seconds / costs[0].seconds,
                     round(cost.peak_bytes / 1e6),
                 )
+
+
+class _Output:
+    """Removes a result when it is dropped, so that the next run does not pay for replacing it."""
+
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+
+    def __del__(self) -> None:
+        self._path.unlink()
+
+
+def in_process(command: Command) -> Callable[[], object]:
+    request = parse([str(word) for word in command[1:]])
+    assert isinstance(request, Request)
+    return lambda: (request.prepare().run(), _Output(request.values["output"]))
 
 
 def agree(ours: Path, theirs: Path) -> bool:
