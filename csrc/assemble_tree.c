@@ -121,22 +121,6 @@ SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t wor
     return parents;
 }
 
-SPECIALISED void store_values(const spl_keys *keys, const uint64_t *records, size_t count,
-                              size_t stride, char *restrict out)
-{
-    const size_t size = value_size(keys->type);
-    const uint64_t *const values = records + keys->words;
-
-    if (keys->coded)
-        decode_records(keys, records, count, stride, out, 8);
-    else if (size == 8)
-        for (size_t at = 0; at < count; at++)
-            copy_item(out + at * 8, values + at * stride, 8);
-    else
-        for (size_t at = 0; at < count; at++)
-            copy_item(out + at * size, values + at * stride, size);
-}
-
 /* Carries the top level's ends over its empty parents. In the last piece, ends the other levels. */
 SPECIALISED void close_positions(const tree *growing, uint32_t bytes)
 {
@@ -164,7 +148,8 @@ SPECIALISED void grow(tree *growing, const uint64_t *records, size_t count,
         size_t depth = keys->levels;
 
         if (values.count > 0)
-            store_values(keys, block, nodes.count, stride, place_of(values, values.first + first));
+            extract_values(keys, block, nodes.count, stride,
+                           place_of(values, values.first + first));
 
         /* Two loops, so that the stride is a constant in each. */
         while (depth > growing->top && nodes.keys == block)

@@ -40,12 +40,12 @@ SPECIALISED void merge_two_rows(merger *merge, const uint32_t *positions)
 
     while (upper < upper_end && lower < lower_end) {
         const uint64_t a = columns[upper], b = columns[lower], row = b < a;
-        take(merge, row, smaller(a, b), upper + ((lower - upper) & -row));
+        take(merge, row, smaller(a, b), either(row, lower, upper));
         upper += 1 - row;
         lower += row;
     }
     const uint64_t row = upper == upper_end;
-    for (uint64_t entry = upper + ((lower - upper) & -row); entry < positions[1 + row]; entry++)
+    for (uint64_t entry = either(row, lower, upper); entry < positions[1 + row]; entry++)
         take(merge, row, columns[entry], entry);
 }
 

@@ -47,3 +47,20 @@ SPECIALISED void decode_records(const spl_keys *keys, const uint64_t *restrict r
             store_bytes(values + at * step,
                         value_of_code(code_in(words[at * stride], bits), false, 1), 8);
 }
+
+/* Writes the values of records of either kind, one after another. */
+SPECIALISED void extract_values(const spl_keys *keys, const uint64_t *records, size_t count,
+                                size_t stride, char *restrict out)
+{
+    const size_t size = value_size(keys->type);
+    const uint64_t *const values = records + keys->words;
+
+    if (keys->coded)
+        decode_records(keys, records, count, stride, out, 8);
+    else if (size == 8)
+        for (size_t at = 0; at < count; at++)
+            copy_item(out + at * 8, values + at * stride, 8);
+    else
+        for (size_t at = 0; at < count; at++)
+            copy_item(out + at * size, values + at * stride, size);
+}

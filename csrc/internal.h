@@ -54,6 +54,12 @@ static inline size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* A choice that would be a coin toss as a branch, which compilers make of the ?: operator. */
+static inline uint64_t either(bool first, uint64_t a, uint64_t b)
+{
+    return b ^ ((a ^ b) & -(uint64_t)first);
+}
+
 static inline unsigned bit_length(uint64_t value)
 {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;

@@ -8,12 +8,6 @@ typedef struct {
     int exponent;
 } decimal;
 
-/* A choice that would be a coin toss as a branch, which compilers make of the ?: operator. */
-static inline uint64_t either(bool first, uint64_t a, uint64_t b)
-{
-    return b ^ ((a ^ b) & -(uint64_t)first);
-}
-
 /* The top word of power * factor, with its lowest bit set if the product is not whole. */
 static inline uint64_t scale_to_odd(power_bits power, uint64_t factor)
 {

@@ -143,7 +143,7 @@ static const char *scan_clean_lines(const char *line, const char *end,
 spl_status spl_parse_entries(const char *text, size_t length, const spl_line_format *format,
                              spl_parsed *parsed, spl_fault *fault)
 {
-    const size_t parts = format->type == SPL_PATTERN ? 0 : is_complex(format->type) ? 2 : 1;
+    const size_t parts = part_count(format->type);
     const bool fast = !format->general_only && !format->parenthesised &&
                       format->value_fields == parts && format->rank + parts > 0;
     const char *const end = text + length;

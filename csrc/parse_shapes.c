@@ -354,9 +354,7 @@ WITH_AVX2 SPECIALISED size_t store_values(const line_block *block, const block_n
                                           size_t count, size_t rank, spl_type type, size_t lanes,
                                           char *restrict to)
 {
-    const size_t size = value_size(type), parts = type == SPL_PATTERN ? 0
-                                                  : is_complex(type)  ? 2
-                                                                      : 1;
+    const size_t size = value_size(type), parts = part_count(type);
     const uint32_t *const numbers = (const uint32_t *)read->numbers + rank * BLOCK_LINES;
 
     if (type == SPL_I64) {
@@ -392,7 +390,7 @@ WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
                                               shape_table *table, size_t rank, spl_type type,
                                               size_t value_lanes)
 {
-    const size_t lanes = rank + (type == SPL_PATTERN ? 0 : is_complex(type) ? 2 : 1) * value_lanes;
+    const size_t lanes = rank + part_count(type) * value_lanes;
     const uint32_t base = (uint32_t)format->base;
 
     for (size_t count = BLOCK_LINES; count == BLOCK_LINES && line < end && lanes <= SHAPE_LANES;) {

@@ -98,9 +98,7 @@ SPECIALISED char *print_lines(const spl_batch *batch, size_t rank, spl_type valu
                               uint64_t base, char *restrict end)
 {
     const spl_type type = part_type(value_type);
-    const size_t size = value_size(type), parts = type == SPL_PATTERN      ? 0
-                                                  : is_complex(value_type) ? 2
-                                                                           : 1;
+    const size_t size = value_size(type), parts = part_count(value_type);
     spelled_column spelled[SPL_MAX_RANK];
     float_memo memo = {0};
     float_texts floats;

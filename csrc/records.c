@@ -11,7 +11,7 @@ SPECIALISED void unpack_field(spl_field field, const uint64_t *restrict records,
 SPECIALISED void unpack_blocks(const spl_keys *keys, const uint64_t *records, size_t total,
                                size_t stride, const spl_indices *columns, char *values)
 {
-    const size_t size = value_size(keys->type), words = keys->words;
+    const size_t size = value_size(keys->type);
 
     for (size_t first = 0; first < total; first += SPL_BLOCK) {
         const size_t count = smaller(SPL_BLOCK, total - first);
@@ -24,11 +24,7 @@ SPECIALISED void unpack_blocks(const spl_keys *keys, const uint64_t *records, si
             else
                 unpack_field(keys->fields[level], block, count, stride, column, 8);
         }
-        if (keys->coded)
-            decode_records(keys, block, count, stride, values + first * 8, 8);
-        else
-            for (size_t at = 0; at < count; at++)
-                copy_item(values + (first + at) * size, block + at * stride + words, size);
+        extract_values(keys, block, count, stride, values + first * size);
     }
 }
 

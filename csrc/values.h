@@ -44,6 +44,12 @@ static inline spl_type part_type(spl_type type)
     return type == SPL_C128 ? SPL_F64 : type == SPL_C64 ? SPL_F32 : type;
 }
 
+/* Numbers in one value. */
+static inline size_t part_count(spl_type type)
+{
+    return type == SPL_PATTERN ? 0 : is_complex(type) ? 2 : 1;
+}
+
 static inline float_format format_of(spl_type type)
 {
     static const float_format formats[] = {{52, 11}, {23, 8}, {10, 5}, {7, 8}};

@@ -15,6 +15,13 @@ from sparsel.settings import Tuning, overridden
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"
 COMMAND = str(Path(sysconfig.get_path("scripts")) / "sparsel")
+MERGES = {
+    "sum": lambda held, value: held + value,
+    "first": lambda held, value: held,
+    "last": lambda held, value: value,
+    "min": min,
+    "max": max,
+}
 
 
 def require(available, reason):
@@ -160,6 +167,14 @@ def random_entries(seed, shape, count, power=1):
     rng = np.random.default_rng(seed)
     coords = np.array([rng.random(count) ** power * size for size in shape]).astype(np.int64)
     return coords.reshape(len(shape), count), rng.standard_normal(count)
+
+
+def merged(entries, policy):
+    """Sorted (index, value) pairs, with duplicates merged in the order given."""
+    held = {}
+    for index, value in entries:
+        held[index] = MERGES[policy](held[index], value) if index in held else value
+    return sorted(held.items())
 
 
 def write_mtx(path, shape, coords, values):

@@ -7,16 +7,9 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel import kernels
-from support import arrays_of, tiny_chunks
+from support import MERGES, arrays_of, merged, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
-MERGES = {
-    "sum": lambda held, value: held + value,
-    "first": lambda held, value: held,
-    "last": lambda held, value: value,
-    "min": min,
-    "max": max,
-}
 
 
 def write(path, shape, field, rows):
@@ -61,11 +54,9 @@ def test_codes_change_no_value(
     listing, duplicates, encoding, zeros, threads, size, memory, tmp_path_factory
 ):
     shape, field, rows = listing
-    folder, expected = tmp_path_factory.mktemp("codes"), {}
-    for index, word in rows:
-        value = float(word) if field == "real" else int(word)
-        expected[index] = MERGES[duplicates](expected[index], value) if index in expected else value
-    expected = sorted(item for item in expected.items() if item[1] or zeros == "auto")
+    folder, parse = tmp_path_factory.mktemp("codes"), float if field == "real" else int
+    expected = merged([(index, parse(word)) for index, word in rows], duplicates)
+    expected = [item for item in expected if item[1] or zeros == "auto"]
 
     plan, written = sparsel.scan(write(folder / "a.mtx", shape, field, rows)), []
     options = {"encoding": encoding, "duplicates": duplicates, "zeros": zeros}

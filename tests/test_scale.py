@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel import machine
-from support import COMMAND, arrays_of, encodings, random_entries, tiny_chunks, write_mtx
+from support import COMMAND, arrays_of, encodings, merged, random_entries, tiny_chunks, write_mtx
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 WIDE = (1605, 4198, 1631, 4209, 868131)
@@ -76,21 +76,10 @@ def test_any_budget_gives_the_same_bytes(data, memory, threads, tmp_path_factory
 @pytest.mark.parametrize("shape", [(40, 50), WIDE])
 def test_duplicates_merge_in_file_order(policy, shape):
     coords, values = random_entries(3, shape, 3000, power=40)
-    merge = {
-        "sum": lambda a, b: a + b,
-        "first": lambda a, b: a,
-        "last": lambda a, b: b,
-        "min": min,
-        "max": max,
-    }[policy]
-    expected = {}
-    for index, value in zip(map(tuple, coords.T.tolist()), values.tolist(), strict=True):
-        expected[index] = merge(expected[index], value) if index in expected else value
+    expected = merged(zip(map(tuple, coords.T.tolist()), values.tolist(), strict=True), policy)
     with tiny_chunks(7, size=32):
         coords, values = sparsel.from_coo(coords, values, shape, "csf", duplicates=policy).to_coo()
-    assert list(zip(map(tuple, coords.T.tolist()), values.tolist(), strict=True)) == sorted(
-        expected.items()
-    )
+    assert list(zip(map(tuple, coords.T.tolist()), values.tolist(), strict=True)) == expected
 
 
 @pytest.mark.parametrize("shape", [(3000, 3000), (2**40, 2**20), (9, 2**63), WIDE, (2**63,) * 4])

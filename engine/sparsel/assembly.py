@@ -244,13 +244,11 @@ def assembly_tasks(sorted_: Sorted, layout: Layout, most_bytes: int, job: Job) -
     tasks = []
     for task in _piece_tasks(sorted_, layout):
         rounds = -(-task.nbytes // most_bytes)
-        if rounds == 1:
-            tasks.append(task._replace(is_whole=job.tuning.fast_paths))
-            continue
+        is_whole = rounds == 1 and job.tuning.fast_paths
         for at in range(rounds):
             windows = {
                 spec: window[len(window) * at // rounds : len(window) * (at + 1) // rounds]
                 for spec, window in task.windows.items()
             }
-            tasks.append(task._replace(windows=windows))
+            tasks.append(task._replace(windows=windows, is_whole=is_whole))
     return tasks

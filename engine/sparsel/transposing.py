@@ -22,19 +22,15 @@ _WIDEST_BAND_BITS = 16
 
 def plain_axes(matrix: Storage, encoding: Encoding, job: Job) -> tuple[int, int] | None:
     """The major and minor dimensions, if this is CSR or CSC that can go straight to `encoding`."""
-    stored = matrix.layout.encoding
-    if (
+    layout = matrix.layout
+    if not (
         job.tuning.fast_paths
         and matrix.strict
         and {encoding.pos_width, encoding.crd_width} <= {None, 32}
+        and max((*layout.shape, layout.entries)) < 2**31
     ):
-        for major, minor in ((0, 1), (1, 0)):
-            if (
-                stored == _by_fibres(major, minor)
-                and max(*matrix.layout.shape, matrix.layout.entries) < 2**31
-            ):
-                return major, minor
-    return None
+        return None
+    return next((axes for axes in ((0, 1), (1, 0)) if layout.encoding == _by_fibres(*axes)), None)
 
 
 def _by_fibres(major: int, minor: int) -> Encoding:

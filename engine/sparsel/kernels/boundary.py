@@ -48,7 +48,7 @@ def start_of(items: "Items | bytes | bytearray") -> Any:
     """A bare pointer, so the caller must hold on to the items. cffi refuses any with gaps.
 
     One that held them itself could end in a garbage cycle with a memoryview that it has locked,
-    which crashes Python before 3.12.7.
+    which crashes Python 3.11.
     """
     return ffi.cast(_ANY_POINTER, ffi.from_buffer(items))
 
