@@ -1,6 +1,10 @@
 """The exceptions and the warning that sparsel raises."""
 
+import sys
+import warnings
 from collections.abc import Iterable
+
+_INNER_MODULES = ("sparsel", "contextlib")
 
 
 class SparselError(Exception):
@@ -50,12 +54,32 @@ class EncodingError(DataError):
     """The tensor does not fit the encoding."""
 
 
+class CastError(DataError):
+    """A value does not fit the type that was asked for."""
+
+
 class ResourceError(SparselError):
     """A file, the disk, memory, a cluster or an optional package is not there to be used."""
 
 
 class SparselWarning(UserWarning):
-    """The result is well defined, but may not be what was meant."""
+    """The result is well defined, but may not be what was meant. `path` is the file concerned."""
+
+    def __init__(self, message: str = "", path: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+def warn_caller(warning: SparselWarning) -> None:
+    """Warn at the line that called sparsel, which is the one that the user can change."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _INNER_MODULES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:

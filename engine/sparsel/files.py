@@ -47,8 +47,8 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
             and format_.module_name not in registry.TEXT_ENTRY_MODULES
         ):
             job.warn(
-                f"{file.name}: the {format_.name} format fixes its own index base, "
-                "so --index-base is ignored"
+                f"the {format_.name} format fixes its own index base, so --index-base is ignored",
+                file.name,
             )
         header, load = format_.module.scan(file, options, job)
         if options.shape is not None and header.shape != options.shape:

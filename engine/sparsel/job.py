@@ -2,7 +2,6 @@
 
 import os
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sparsel import machine
 from sparsel.buffers import Scratch
-from sparsel.errors import ResourceError, SparselError, SparselWarning, from_os_error
+from sparsel.errors import ResourceError, SparselError, SparselWarning, from_os_error, warn_caller
 from sparsel.settings import Progress, current_settings
 from sparsel.store import Store
 from sparsel.units import format_bytes
@@ -113,11 +112,8 @@ class Job:
                 "which are read and written in pieces",
             )
 
-    def warn(self, message: str) -> None:
-        if self.settings.on_warning:
-            self.settings.on_warning(SparselWarning(message))
-        else:
-            warnings.warn(SparselWarning(message), stacklevel=2)
+    def warn(self, message: str, path: str | None = None) -> None:
+        (self.settings.on_warning or warn_caller)(SparselWarning(message, path))
 
     def report(self, stage: str, done: int, total: int | None, unit: str = "entries") -> None:
         if self.settings.on_progress:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sparsel import files
 from sparsel.conversion import Source, Target, convert
 from sparsel.encoding import Encoding
-from sparsel.errors import DataError, SparselError, UsageError
+from sparsel.errors import DataError, SparselError, SparselWarning, UsageError
 from sparsel.files import StrPath
 from sparsel.formats.base import MOST_PROBLEMS
 from sparsel.job import Job
@@ -55,8 +55,8 @@ def check(
     warnings: list[SparselError] = []
     layout = None
 
-    def note(warning: Warning) -> None:
-        warnings.append(SparselError(str(warning).removeprefix(f"{name}: ")))
+    def note(warning: SparselWarning) -> None:
+        warnings.append(SparselError(warning.message))
 
     try:
         with overridden(on_warning=note), Job() as job:

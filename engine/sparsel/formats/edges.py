@@ -48,8 +48,9 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         raise cannot_hold("edges", "complex values", "mtx, spl, json and npz")
     if (max(least_shape(entries, job) or (0,)),) * 2 != entries.shape:
         job.warn(
-            f"{output.name}: an edge list has no header, "
-            f"so the shape {format_shape(entries.shape)} cannot be read back from it"
+            f"an edge list has no header, "
+            f"so the shape {format_shape(entries.shape)} cannot be read back from it",
+            output.name,
         )
     output.write(comment_lines(options.comments, "#"))
     write_lines(entries, 0, output, job)

@@ -106,8 +106,9 @@ def read_listing(
     # A file that declares a narrow float type spells its values no more exactly than that needs.
     if rounded and (dtype is not header.dtype or dtype in (F64, C128)):
         job.warn(
-            f"{file.name}: {counted(rounded, 'whole number')} rounded to fit {dtype}; "
-            "--dtype i64 or u64 keeps integers exact"
+            f"{counted(rounded, 'whole number')} rounded to fit {dtype}; "
+            "--dtype i64 or u64 keeps integers exact",
+            file.name,
         )
     return listing
 

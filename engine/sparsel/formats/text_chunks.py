@@ -86,7 +86,7 @@ def parse_chunks(
         return job.map(partial(_parse_range, parser, file.path, offset), ranges)
     if job.cluster:
         what = f"a single {file.compression} stream" if file.compression else "a pipe"
-        job.warn(f"{file.name}: {what} cannot be split, so one reader parses it")
+        job.warn(f"{what} cannot be split, so one reader parses it", file.name)
         if file.path:
             return iter(
                 next(job.map(partial(_parse_whole_stream, parser, offset, most), [file.path]))

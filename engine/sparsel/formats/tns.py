@@ -48,8 +48,9 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             body = body._replace(value_fields=len(first.fields) - rank)  # The user gave the rank.
             if body.value_fields == 2 and first.fields[rank].isdigit():
                 job.warn(
-                    f"{file.name}: --input-shape has rank {rank}, so the last two columns are read "
-                    f"as complex values; if the tensor has rank {rank + 1}, give one more size"
+                    f"--input-shape has rank {rank}, so the last two columns are read "
+                    f"as complex values; if the tensor has rank {rank + 1}, give one more size",
+                    file.name,
                 )
     header = Header(
         dialect.name,
@@ -78,14 +79,16 @@ def _load(body: Body, header: Header, options: Reading, job: Job) -> Source:
     listing = read_listing(body, header, header.shape, options, job)
     if header.shape is None and options.format is None and _starts_like_comet(listing):
         job.warn(
-            f"{body.lines.file.name}: the first entry looks like a header of sizes and a "
-            "count; if it is, pass --from tns-comet"
+            "the first entry looks like a header of sizes and a "
+            "count; if it is, pass --from tns-comet",
+            body.lines.file.name,
         )
     first = body.lines.get(body.first)
     if header.shape is None and first and first.ends_in_empty_cell and first.is_integers:
         job.warn(
-            f"{body.lines.file.name}: the last column is empty, so the one before it is read as "
-            "the values; if it holds indices, pass --input-shape"
+            "the last column is empty, so the one before it is read as "
+            "the values; if it holds indices, pass --input-shape",
+            body.lines.file.name,
         )
     shape = listing.least_shape if header.shape is None else header.shape
     return sparse_source(listing, shape, body, header, options, job)
@@ -111,8 +114,9 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         # Some readers of plain files know no comments, so they get none.
         if least_shape(entries, job) != shape:
             job.warn(
-                f"{output.name}: plain FROSTT has no header, so the shape {format_shape(shape)} "
-                "cannot be read back from it; --to tns-mlir keeps it"
+                f"plain FROSTT has no header, so the shape {format_shape(shape)} "
+                "cannot be read back from it; --to tns-mlir keeps it",
+                output.name,
             )
     elif name == "tns-parti":
         output.write(f"{len(shape)}\n{spaced(shape)}\n")
