@@ -347,3 +347,17 @@ def test_the_sample_runs_by_itself(tmp_path):
     printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
     matrix = sparsel.read(SAMPLES / "matrix.mtx").to_dense()
     assert f"spmv:\n{matrix @ np.arange(1, matrix.shape[1] + 1)}\n" in printed.stdout
+
+
+@pytest.mark.parametrize("widths", ["posWidth = 0, crdWidth = 0", "posWidth = 32, crdWidth = 0"])
+@pytest.mark.parametrize(
+    "levels", ["i : dense, j : compressed", "i : compressed(nonunique), j : singleton"]
+)
+def test_a_width_of_0_keeps_the_pasted_type(tmp_path, levels, widths):
+    pasted = f"#sparse_tensor.encoding<{{ map = (i, j) -> ({levels}), {widths} }}>"
+    program, type_ = Program(tmp_path), f"tensor<4x4xf64, {pasted}>"
+    text = program.written(sparsel.from_dense(MATRIX, pasted), "mlir")
+    text += f"func.func @use() {{\n %t = call @tensor() : () -> {type_}\n return\n}}"
+    done = subprocess.run([PREFIX / "bin/mlir-opt"], input=text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "xindex>" in text

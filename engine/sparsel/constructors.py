@@ -1,14 +1,15 @@
 """Making tensors from arrays. Each function also takes the keywords of `Tensor.convert`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from sparsel import arrays, transforms
+from sparsel import arrays, kernels, transforms
 from sparsel.batch import Batch
+from sparsel.buffers import Scratch, as_bytes
 from sparsel.conversion import Source, Target
-from sparsel.dtypes import PATTERN, common_type, value_type
+from sparsel.dtypes import PATTERN, ValueType, common_type, value_type
 from sparsel.encoding import Encoding, dimension_order
 from sparsel.entries import Entries, held_entries
 from sparsel.job import Job
@@ -74,11 +75,16 @@ def from_arrays(
         return Tensor(arrays.level_storage(shape, encoding, indices, own(values), job))
 
 
-def from_scipy(matrix: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
-    """From a SciPy sparse array or matrix. Memory is shared if its layout is kept as it is."""
+def from_scipy(
+    matrix: Any, encoding: str | Encoding | None = None, *, copy: bool | None = None, **options: Any
+) -> Tensor:
+    """From a SciPy sparse array or matrix. Its values are shared if its layout is kept as it is.
+
+    `copy=True` shares nothing. `copy=False` shares the indices too, which must then never change.
+    """
     from sparsel.interop import scipy
 
-    return build(lambda job: scipy.source(matrix, job), Target.checked(encoding, **options))
+    return build(lambda job: scipy.source(matrix, copy, job), Target.checked(encoding, **options))
 
 
 def from_torch(tensor: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
@@ -129,10 +135,49 @@ class Builder:
         ]
         dtype = common_type(types) if target.dtype in (None, PATTERN) else target.dtype
         assert dtype is not None
-        parts = [
-            transforms.cast(held_entries(batch, self._shape, job), dtype) for batch in self._batches
-        ]
+        batches = list(_coalesced(self._batches, dtype, job.chunk_entries(len(self._shape))))
+        parts = [transforms.cast(held_entries(batch, self._shape, job), dtype) for batch in batches]
         feeds = tuple(feed for part in parts for feed in part.feeds)
         order = dimension_order(Encoding.parse(target.encoding or "coo", len(self._shape)))
-        in_order = order is not None and arrays.ascend(self._batches, order)
+        in_order = order is not None and arrays.ascend(batches, order)
         return Entries(self._shape, dtype, feeds, order if in_order else None)
+
+
+def _coalesced(batches: Iterable[Batch], dtype: ValueType, most: int) -> Iterator[Batch]:
+    """The same entries, with neighbouring small batches joined, since each would be a task."""
+    run: list[Batch] = []
+    length = 0
+    for batch in batches:
+        joinable = _exactly_as(batch, dtype) if batch.length < most else None
+        if run and (joinable is None or length + batch.length > most):
+            yield _joined(run)
+            run, length = [], 0
+        if joinable is None:
+            yield batch
+        else:
+            run.append(joinable)
+            length += batch.length
+    if run:
+        yield _joined(run)
+
+
+def _exactly_as(batch: Batch, dtype: ValueType) -> Batch | None:
+    """None leaves the cast to the pipeline, which words its errors and warnings."""
+    if batch.dtype is dtype:
+        return batch
+    try:
+        cast, rounded = kernels.cast(batch, dtype, None, Scratch())
+    except kernels.KernelFault:
+        return None
+    return None if rounded else cast
+
+
+def _joined(batches: Sequence[Batch]) -> Batch:
+    columns = zip(*(batch.columns for batch in batches), strict=True)
+    values, dtype = b"".join(as_bytes(batch.values) for batch in batches), batches[0].dtype
+    return Batch(
+        sum(batch.length for batch in batches),
+        [np.concatenate(parts, dtype=np.int64, casting="unsafe") for parts in columns],
+        np.frombuffer(values, dtype.carrier),
+        dtype,
+    )

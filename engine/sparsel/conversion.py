@@ -7,7 +7,7 @@ from sparsel import transforms
 from sparsel.assembly import plan_layout
 from sparsel.dtypes import I64, PATTERN, ValueType, value_type
 from sparsel.encoding import Encoding, check_width, expand_file, fit_blocks, holds_duplicates
-from sparsel.entries import Entries
+from sparsel.entries import Entries, count_zeros
 from sparsel.errors import DataError, EncodingError, choose
 from sparsel.job import Job
 from sparsel.result import Result, Stored, Unassembled
@@ -26,12 +26,12 @@ class Source(NamedTuple):
     storage: Storage | None = None  # Set while the entries are still exactly this storage's.
     comments: tuple[str, ...] = ()
     format: str | None = None
-    # Returns errors that give the lines of the first few duplicates.
-    find_duplicates: Callable[[int], list[DataError]] | None = None
+    # Returns errors that give the lines of the first few duplicates that are still in some entries.
+    find_duplicates: Callable[[Entries, int], list[DataError]] | None = None
 
     @classmethod
     def of_storage(cls, storage: Storage, job: Job) -> "Source":
-        return cls(storage.entries(job), storage.layout.encoding, storage)
+        return cls(storage.entries(job).read_from(None), storage.layout.encoding, storage)
 
     def changed(self, entries: Entries) -> "Source":
         return self._replace(entries=entries, storage=None)
@@ -79,15 +79,15 @@ class Target(NamedTuple):
 
 def convert(source: Source, target: Target, job: Job, release: bool = True) -> Result:
     """Sort and count the result. `release` frees the source's chunks, which ends their use."""
-    if (
-        source.storage
-        and target in (Target(), Target(zeros="keep"))
-        and not _lists_fill(source, target)
-    ):
-        return Stored(source.storage)
+    if source.storage and _changes_only_widths(source.storage, target):
+        if not (target.pos_width or target.crd_width):
+            return Stored(source.storage)
+        if holds_duplicates(source.storage.layout.encoding):
+            target = target._replace(duplicates="keep")
     if target.zeros == "drop" and target.dtype is PATTERN:
         # Afterwards there is no value to tell them by.
         source = drop_zeros(source, target, job, release)
+    _warn_of_zeros_in_pattern(source, target, job)
     rank = len(source.entries.shape)
     if target.encoding is not None:
         return _convert(source, target, _parse(target.encoding, rank, target), job, release)
@@ -99,8 +99,17 @@ def convert(source: Source, target: Target, job: Job, release: bool = True) -> R
     return _convert(source, target, _parse("coo", rank, target), job, release)
 
 
-def _lists_fill(source: Source, target: Target) -> bool:
-    return target.zeros == "keep" and source.encoding is not None and source.encoding.has_fill
+def _changes_only_widths(storage: Storage, target: Target) -> bool:
+    """`pad` changes nothing, since what is stored has whole blocks already."""
+    drops_or_lists_zeros = target.zeros == "drop" or (
+        target.zeros == "keep" and storage.layout.encoding.has_fill
+    )
+    return (
+        target.encoding is None
+        and target.dtype in (None, storage.layout.dtype)
+        and target.duplicates is None
+        and not drops_or_lists_zeros
+    )
 
 
 def _parse(spelling: str | Encoding, rank: int, target: Target) -> Encoding:
@@ -143,21 +152,67 @@ def drop_zeros(source: Source, target: Target, job: Job, release: bool = True) -
     return source.changed(sorted_.entries())
 
 
+def _warn_of_zeros_in_pattern(source: Source, target: Target, job: Job) -> None:
+    if target.dtype is not PATTERN or source.entries.dtype is PATTERN or target.zeros == "drop":
+        return
+    if zeros := count_zeros(transforms.with_zeros(source.entries, target.zeros), job):
+        job.warn(
+            f"{counted(zeros, 'stored zero')} became 1, as every entry of a pattern is; "
+            "--zeros drop leaves zeros out"
+        )
+
+
+def warn_of_rounding(sorted_: Sorted, job: Job) -> None:
+    if sorted_.rounded:
+        job.warn(
+            f"{counted(sorted_.rounded, 'whole number')} had to be rounded "
+            f"to fit {sorted_.keys.dtype}"
+        )
+
+
 def _warn_of_changes(source: Source, target: Target, sorted_: Sorted, job: Job) -> None:
     duplicates, dtype = target.duplicates or "sum", sorted_.keys.dtype
-    if sorted_.rounded:
-        job.warn(f"{counted(sorted_.rounded, 'whole number')} had to be rounded to fit {dtype}")
+    warn_of_rounding(sorted_, job)
     if sorted_.repeats and duplicates != "keep":
         fate = "summed" if duplicates == "sum" else f"merged, keeping the {duplicates}"
         if dtype is not (target.dtype or source.entries.dtype):
             fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
-        job.warn(f"{counted(sorted_.repeats, 'duplicate entry')} {fate}")
+        for path, repeats in _repeats_by_file(source.entries, target, sorted_.repeats, job):
+            job.warn(f"{counted(repeats, 'duplicate entry')} {fate}", path)
 
 
-def merged_by_rows(source: Source, dtype: ValueType | None, job: Job) -> Sorted:
-    """The tensor as mathematics: duplicates summed, no fill, in the order of its dimensions."""
-    coo = Encoding.parse("coo", len(source.entries.shape))
-    return _sort_source(source, Target(dtype=dtype), coo, job, release=True)
+def _joins_files(entries: Entries) -> bool:
+    return len({feed.path for feed in entries.feeds}) > 1
+
+
+def _repeats_by_file(
+    entries: Entries, target: Target, total: int, job: Job
+) -> list[tuple[str | None, int]]:
+    """Joined inputs do not overlap, so each duplicate lies within one of them."""
+    if not _joins_files(entries):
+        return [(None, total)]
+    keys_only = _prepared(entries, target._replace(dtype=PATTERN))
+    coo, found = Encoding.parse("coo", len(entries.shape)), []
+    for feed in keys_only.feeds:
+        found.append((feed.path, sort(keys_only._replace(feeds=(feed,)), coo, job, "keep").repeats))
+    return [(path, repeats) for path, repeats in found if repeats]
+
+
+def merged_by_rows(
+    source: Source, dtype: ValueType | None, job: Job, *, counts_duplicates: bool = False
+) -> Sorted:
+    """The tensor as mathematics: duplicates summed, no fill, in the order of its dimensions.
+
+    Duplicates get a warning, unless the caller `counts_duplicates` in its own report.
+    """
+    coo, target = Encoding.parse("coo", len(source.entries.shape)), Target(dtype=dtype)
+    _warn_of_zeros_in_pattern(source, target, job)
+    sorted_ = _sort_source(source, target, coo, job, release=True)
+    if counts_duplicates:
+        warn_of_rounding(sorted_, job)
+    else:
+        _warn_of_changes(source, target, sorted_, job)
+    return sorted_
 
 
 def _sort_source(
@@ -166,6 +221,7 @@ def _sort_source(
     entries = _prepared(source.entries, target)
     entries = entries._replace(shape=fit_blocks(encoding, entries.shape, target.pad))
     duplicates = target.duplicates or "sum"
+    release = release and not _joins_files(entries)  # Any duplicates are traced to their files.
     if duplicates == "keep" and not holds_duplicates(encoding):
         raise EncodingError(
             "duplicates can be kept only in a nonunique encoding", hint="use -e coo"
@@ -184,7 +240,7 @@ def _sort_source(
             release and duplicates != "error",
         )
     except DuplicateError as error:
-        traced = source.find_duplicates(1) if source.find_duplicates else []
+        traced = source.find_duplicates(source.entries, 1) if source.find_duplicates else []
         raise (traced[0] if traced else error) from None
 
 

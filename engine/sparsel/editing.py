@@ -1,5 +1,6 @@
 """Cutting a tensor into parts, and removing its empty slices."""
 
+import glob
 import os
 import re
 from array import array
@@ -16,11 +17,11 @@ from sparsel.assembly import plan_layout
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.comparison import by_rows
-from sparsel.conversion import Source, Target, drop_zeros
+from sparsel.conversion import Source, Target, drop_zeros, warn_of_rounding
 from sparsel.dtypes import PATTERN, Array
 from sparsel.encoding import Encoding
 from sparsel.encoding_names import coo_letters
-from sparsel.entries import Entries, held_entries
+from sparsel.entries import Chunk, Entries, HeldChunk, held_entries
 from sparsel.errors import DataError, UsageError
 from sparsel.files import Destination, StrPath
 from sparsel.formats.text_writing import write_lines
@@ -74,10 +75,13 @@ def split(
     with Job() as job:
         whole = open_source(source, job, target.dtype)
         entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
-        along = _Along(
-            entries, check_dimension(dim, len(entries.shape)), target.duplicates != "error", job
-        )
+        if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
+            entries = transforms.cast(entries, target.dtype)
+        dim = check_dimension(dim, len(entries.shape))
+        along = _Along(entries, dim, target.duplicates != "error", job)
         cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
+        if find := whole.find_duplicates:  # Their lines are known only to the unsorted entries.
+            whole = whole._replace(find_duplicates=lambda _, most: find(entries, most))
         written, outputs = [], []
         for index, (start, stop) in enumerate(pairwise(cuts)):
             destination = Destination.checked(part_path(pattern, index), format)
@@ -85,21 +89,44 @@ def split(
             part = along.between(start, stop)
             part = part if order is None else transforms.permute(part, order)
             outputs.append(destination.open(job))
-            written.append(
-                SplitPart(
-                    destination.path,
-                    start,
-                    stop,
-                    destination.draft(whole.changed(part), target, outputs[-1], job),
-                )
-            )
+            layout = destination.draft(whole.changed(part), target, outputs[-1], job)
+            written.append(SplitPart(destination.path, start, stop, layout))
         for output in outputs:
             output.commit()
+        _warn_of_padding(written, dim if order is None else order.index(dim), job)
+        _warn_of_older_parts(pattern, len(written), job)
         return written
 
 
 def part_path(pattern: str, index: int) -> str:
     return _INDEX.sub(lambda match: f"{index:{match[1] or ''}}", pattern)
+
+
+def _warn_of_padding(parts: Sequence[SplitPart], dimension: int, job: Job) -> None:
+    for part in parts[:-1]:
+        slices, padded = part.stop - part.start, part.layout.shape[dimension]
+        if padded > slices:
+            job.warn(
+                f"--pad grew this part from {counted(slices, 'slice')} to {padded:,} along "
+                f"dimension {dimension}, so concat will not restore the tensor; "
+                "choose parts of whole blocks",
+                part.path,
+            )
+            return
+
+
+def _warn_of_older_parts(pattern: str, count: int, job: Job) -> None:
+    """A wildcard for the parts would pick up those that a split into more of them left."""
+    between = _INDEX.split(pattern)[::2]
+    numbered = re.compile(r"([0-9]{1,9})".join(map(re.escape, between)))
+    matches = map(numbered.fullmatch, glob.iglob("[0-9]*".join(map(glob.escape, between))))
+    older = sorted((int(match[1]), match[0]) for match in matches if match)
+    if paths := [path for index, path in older if index >= count]:
+        job.warn(
+            f"{counted(len(paths), 'older part')} from this one on did not come from this split; "
+            "remove them before a wildcard takes them for its parts",
+            paths[0],
+        )
 
 
 def _sort_along(entries: Entries, dimension: int, release: bool, job: Job) -> Sorted:
@@ -120,8 +147,11 @@ class _Along:
 
     def __init__(self, entries: Entries, dimension: int, release: bool, job: Job) -> None:
         self._sorted = _sort_along(entries, dimension, release, job)
+        warn_of_rounding(self._sorted, job)
+        self._loaded: tuple[int, Batch] | None = None
         self._dimension, self._size = dimension, entries.shape[dimension]
         pieces, keys = self._sorted.pieces, self._sorted.keys
+        self._entries = self._sorted.entries()
         self._firsts = [keys.unpack(piece.first)[0] for piece in pieces]
         self._lasts = [keys.unpack(piece.last)[0] for piece in pieces]
         self._starts = list(accumulate((piece.length for piece in pieces), initial=0))
@@ -140,7 +170,7 @@ class _Along:
         cuts, taken = [0], 0
         while taken + most < self._sorted.length:
             at = bisect_right(self._starts, taken + most) - 1
-            cut = int(self._coordinates(at)[taken + most - self._starts[at]])
+            cut = int(self._batch(at).columns[0][taken + most - self._starts[at]])
             before, taken = taken, self._entries_before(cut)
             if taken == before:
                 raise DataError(
@@ -152,24 +182,30 @@ class _Along:
             _check_parts(len(cuts))
         return [*cuts, self._size]
 
-    def _coordinates(self, piece: int) -> Array:
-        return _first_column(self._sorted.pieces[piece])
+    def _batch(self, piece: int) -> Batch:
+        """The latest piece is kept, since many parts may start within it."""
+        if self._loaded is None or self._loaded[0] != piece:
+            self._loaded = piece, self._sorted.pieces[piece].load(Scratch())
+        return self._loaded[1]
 
     def _entries_before(self, coordinate: int) -> int:
         at = bisect_left(self._lasts, coordinate)
-        inside = (
-            np.searchsorted(self._coordinates(at), np.uint64(coordinate))
-            if at < len(self._lasts)
-            else 0
-        )
-        return self._starts[at] + int(inside)
+        return self._starts[at] + (self._before(at, coordinate) if at < len(self._lasts) else 0)
+
+    def _before(self, piece: int, coordinate: int) -> int:
+        return bisect_left(self._batch(piece).columns[0], coordinate)
 
     def between(self, start: int, stop: int) -> Entries:
-        pieces = self._sorted.pieces[
-            bisect_left(self._lasts, start) : bisect_left(self._firsts, stop)
-        ]
+        chunks: list[Chunk] = []
+        for at in range(bisect_left(self._lasts, start), bisect_left(self._firsts, stop)):
+            if start <= self._firsts[at] and self._lasts[at] < stop:
+                chunks.append(self._sorted.pieces[at])
+            else:
+                own = slice(self._before(at, start), self._before(at, stop))
+                chunks.append(HeldChunk(self._batch(at).pick(own)))
+        feed = self._entries.feeds[0]._replace(chunks=chunks)
         key = [*[slice(None)] * self._dimension, slice(start, stop)]
-        return transforms.select(self._sorted._replace(pieces=pieces).entries(), key)
+        return transforms.select(self._entries._replace(feeds=(feed,)), key)
 
 
 def _first_column(piece: Piece) -> Array:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from sparsel.errors import UsageError, choose, quote
-from sparsel.levels import FORMATS, Axis, Level, Operator
+from sparsel.levels import FORMATS, INDEX_WIDTH, Axis, Level, Operator
 
 _EXAMPLE = "for example (i, j) -> (j : dense, i : compressed)"
 _OPERATORS: dict[str, Operator] = {
@@ -74,7 +74,7 @@ def _parse_width(text: str | None) -> int | None:
         return None
     if not re.fullmatch(r"[0-9]{1,3}", text):
         raise UsageError(f"{quote(text)} is not a width", hint="use 8, 16, 32 or 64")
-    return int(text) or 64  # MLIR's 0 is the native index.
+    return int(text) or INDEX_WIDTH
 
 
 def _parse_arrow(text: str) -> tuple[list[str], list[str]]:

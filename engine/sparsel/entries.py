@@ -7,7 +7,7 @@ from sparsel import kernels
 from sparsel.batch import Batch, public_values
 from sparsel.buffers import Scratch
 from sparsel.dtypes import ValueType
-from sparsel.errors import DataError
+from sparsel.errors import CastError
 from sparsel.job import Job
 from sparsel.remap import Remap
 from sparsel.shapes import Shape
@@ -31,12 +31,21 @@ class Cast(NamedTuple):
     symmetry: str | None = None  # Mirrors the values first.
 
 
+class Origin(NamedTuple):
+    """The input that entries came from, so that a message can speak of it and not of the result."""
+
+    path: str | None
+    registers: tuple[int, ...]  # Those that hold its own coordinates.
+    number: int | None = None  # Among several inputs, from 1.
+
+
 class Recipe(NamedTuple):
     """What turns a chunk's columns and values into the tensor's."""
 
     remap: Remap
     drops_fill: bool = False
     casts: tuple[Cast, ...] = ()
+    origin: Origin | None = None
 
     @property
     def filters(self) -> bool:
@@ -44,18 +53,33 @@ class Recipe(NamedTuple):
 
     def apply(self, batch: Batch, scratch: Scratch) -> tuple[Batch, int]:
         """Also returns how many integers the casts rounded."""
-        if self.remap.ops or self.drops_fill:
-            batch = kernels.remap_to_columns(batch, self.remap, self.drops_fill, scratch)
-        else:
-            batch = batch._replace(columns=[batch.columns[at] for at in self.remap.outputs])
-        rounded = 0
-        for dtype, symmetry in self.casts:
+        moved, rounded = self._moved(batch, self.remap, scratch), 0
+        for cast in self.casts:
             try:
-                batch, more = kernels.cast(batch, dtype, symmetry, scratch)
+                moved, more = kernels.cast(moved, cast.dtype, cast.symmetry, scratch)
             except kernels.KernelFault as fault:
-                raise _cast_error(fault, batch, dtype, symmetry) from None
+                raise self._cast_error(fault, batch, moved, cast) from None
             rounded += more
-        return batch, rounded
+        return moved, rounded
+
+    def _moved(self, batch: Batch, remap: Remap, scratch: Scratch) -> Batch:
+        if remap.ops or self.drops_fill:
+            return kernels.remap_to_columns(batch, remap, self.drops_fill, scratch)
+        return batch._replace(columns=[batch.columns[at] for at in remap.outputs])
+
+    def _cast_error(
+        self, fault: kernels.KernelFault, loaded: Batch, moved: Batch, cast: Cast
+    ) -> CastError:
+        origin = self.origin or Origin(None, tuple(self.remap.outputs))
+        to_origin = self.remap.copy()
+        to_origin.outputs = list(origin.registers)
+        own = self._moved(loaded, to_origin, Scratch()).coordinates(fault.index)
+        where = format_coordinates(own)
+        if origin.number and not origin.path:
+            where += f" of input {origin.number}"
+        error = _unfit(python_value(moved, fault.index), where, fault.status, cast)
+        error.path = origin.path
+        return error
 
 
 class Feed(NamedTuple):
@@ -64,6 +88,11 @@ class Feed(NamedTuple):
     chunks: Sequence[Chunk]
     recipes: tuple[Recipe, ...]
     release: Callable[[Chunk | None], None] | None = None  # Frees one chunk; with None, the rest.
+
+    @property
+    def path(self) -> str | None:
+        origin = self.recipes[0].origin
+        return origin.path if origin else None
 
 
 class Part(NamedTuple):
@@ -98,6 +127,12 @@ class Entries(NamedTuple):
     def with_recipes(self, change: Callable[[Recipe], Recipe]) -> "Entries":
         feeds = (feed._replace(recipes=tuple(map(change, feed.recipes))) for feed in self.feeds)
         return self._replace(feeds=tuple(feeds))
+
+    def read_from(self, path: str | None) -> "Entries":
+        """Mark the present coordinates as an input's own."""
+        return self.with_recipes(
+            lambda recipe: recipe._replace(origin=Origin(path, tuple(recipe.remap.outputs)))
+        )
 
     def remapped(
         self, change: Callable[[Remap], Remap], shape: Shape, order: tuple[int, ...] | None
@@ -142,26 +177,43 @@ def _count_part(part: Part, scratch: Scratch) -> int:
     return part.load(scratch).length
 
 
+def count_zeros(entries: Entries, job: Job) -> int:
+    return sum(job.run("counting", _count_zeros, entries.parts, length_of))
+
+
+def _count_zeros(part: Part, scratch: Scratch) -> int:
+    from sparsel.kernels.checks import survey_values
+
+    batch = part.load(scratch)
+    return survey_values(batch.values, batch.dtype, batch.length).zeros
+
+
+def count_rounded(entries: Entries, job: Job) -> int:
+    """How many integers the casts round."""
+    return sum(job.run("counting", _count_rounded, entries.parts, length_of))
+
+
+def _count_rounded(part: Part, scratch: Scratch) -> int:
+    return part.recipe.apply(part.chunk.load(scratch), scratch)[1]
+
+
 def python_value(batch: Batch, entry: int) -> int | float | complex:
     value = public_values(batch.values, batch.dtype, batch.length)[entry]
     kind = batch.dtype.kind
     return complex(value) if kind == "c" else float(value) if kind == "f" else int(value)
 
 
-def _cast_error(
-    fault: kernels.KernelFault, batch: Batch, dtype: ValueType, symmetry: str | None
-) -> DataError:
-    value = python_value(batch, fault.index)
-    where = format_coordinates(batch.coordinates(fault.index))
+def _unfit(value: int | float | complex, where: str, status: str, cast: Cast) -> CastError:
+    dtype, symmetry = cast
     problem = {
         "NOT_WHOLE": f"is not an integer, which {dtype} needs",
         "NOT_REAL": f"has an imaginary part, which {dtype} would lose",
-    }.get(fault.status, f"does not fit {dtype}")
+    }.get(status, f"does not fit {dtype}")
     subject = f"the {symmetry} mirror of {value}" if symmetry else f"the value {value}"
     hint = "choose a --dtype that holds it"
     if dtype == "bool":
         hint = "bool holds 0 and 1; --dtype pattern keeps only where the entries are"
-    return DataError(f"{subject} at {where} {problem}", hint=hint)
+    return CastError(f"{subject} at {where} {problem}", hint=hint)
 
 
 def least_shape(entries: Entries, job: Job) -> Shape | None:

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 _INNER_MODULES = ("sparsel", "contextlib")
 
@@ -80,6 +81,16 @@ def warn_caller(warning: SparselWarning) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _INNER_MODULES:
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Name this file in any error that names none."""
+    try:
+        yield
+    except SparselError as error:
+        error.path = error.path or path
+        raise
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:

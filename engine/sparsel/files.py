@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sparsel.conversion import Source, Target, convert
-from sparsel.errors import DataError, UsageError, choose
+from sparsel.errors import DataError, UsageError, blaming, choose
 from sparsel.formats import registry
 from sparsel.formats.base import Header, Reading, Scanned, Writing
 from sparsel.inputs import open_input
@@ -38,6 +38,7 @@ def reading_options(
 @contextmanager
 def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
     with open_input(path) as file:
+        job.subject = file.name
         format_ = registry.for_input(file, options.format)
         _check_for_cluster(format_, job)
         if job.cluster and file.path:
@@ -64,7 +65,11 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
 
         def labelled() -> Source:
             source: Source = load()
-            return source._replace(comments=header.comments, format=header.format)
+            return source._replace(
+                entries=source.entries.read_from(file.name),
+                comments=header.comments,
+                format=header.format,
+            )
 
         yield Scanned(header._replace(compression=file.compression), labelled)
 
@@ -130,9 +135,10 @@ class Destination(NamedTuple):
         """Convert and write. The target file stays as it was until the output is committed."""
         format_ = self._format_for(source)
         if target.encoding is None and hasattr(format_.module, "default_encoding"):
-            target = target._replace(encoding=format_.module.default_encoding(source))
+            with blaming(output.name):
+                target = target._replace(encoding=format_.module.default_encoding(source))
         result = convert(source, target, job, release)
-        with output.blamed():
+        with blaming(output.name), output.blamed():
             format_.module.write(
                 result, output, Writing(format_.name, source.comments, self.symmetry), job
             )

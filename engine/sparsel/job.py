@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sparsel import machine
 from sparsel.buffers import Scratch
-from sparsel.errors import ResourceError, SparselError, SparselWarning, from_os_error, warn_caller
+from sparsel.errors import (
+    ResourceError,
+    SparselError,
+    SparselWarning,
+    UsageError,
+    from_os_error,
+    warn_caller,
+)
 from sparsel.settings import Progress, current_settings
 from sparsel.store import Store
 from sparsel.units import format_bytes
@@ -44,6 +51,7 @@ class Job:
         self._workers: Workers | None = None
         self._local = threading.local()
         self._ended = False
+        self.subject: str | None = None  # The file to name in a message that names none.
         self.cluster: Cluster | None = None
         if settings.tmp_dir is not None and not os.path.isdir(settings.tmp_dir):
             raise ResourceError("the folder for spill files does not exist", path=settings.tmp_dir)
@@ -82,10 +90,13 @@ class Job:
             from traceback import clear_frames
 
             clear_frames(trace)  # Their locals would keep every buffer alive with the error.
+        if isinstance(error, SparselError) and not isinstance(error, UsageError):
+            error.path = error.path or self.subject
         if isinstance(error, MemoryError):
             raise ResourceError(
                 f"out of memory: {error}".removesuffix(": "),
                 hint="pass --memory with what is free, so that the job spills to disk",
+                path=self.subject,
             ) from None
         if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
             raise from_os_error(error, "use the file", error.filename) from None
@@ -113,7 +124,7 @@ class Job:
             )
 
     def warn(self, message: str, path: str | None = None) -> None:
-        (self.settings.on_warning or warn_caller)(SparselWarning(message, path))
+        (self.settings.on_warning or warn_caller)(SparselWarning(message, path or self.subject))
 
     def report(self, stage: str, done: int, total: int | None, unit: str = "entries") -> None:
         if self.settings.on_progress:

@@ -27,6 +27,13 @@ FORMATS = {
     )
 }
 
+
+class IndexWidth(int):
+    """MLIR's width 0, which means its `index` type: 64 bits, but to MLIR a type of its own."""
+
+
+INDEX_WIDTH = IndexWidth(64)
+
 Operator = Literal["", "floordiv", "mod", "+", "-"]
 
 

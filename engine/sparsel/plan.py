@@ -9,12 +9,13 @@ from sparsel.conversion import Source, Target, convert
 from sparsel.dtypes import PATTERN, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries
-from sparsel.errors import UsageError
+from sparsel.errors import CastError, UsageError
 from sparsel.files import Destination, StrPath
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.tensor import Tensor, build, source_of
 from sparsel.transforms import Index
+from sparsel.units import listed
 
 # Opens a source. Text is parsed straight to the value type, if one is asked for.
 Opener = Callable[[Job, ValueType | None], Source]
@@ -42,7 +43,19 @@ class Plan:
         return self._then(lambda entries: transforms.unfold(entries, dimension, order))
 
     def slice(self, indices: Index | Sequence[Index]) -> "Plan":
-        return self._then(lambda entries: transforms.select(entries, indices))
+        def opener(job: Job, dtype: ValueType | None) -> Source:
+            try:
+                source = self._open(job, dtype)
+            except CastError as error:
+                if error.line:
+                    error.hint = (
+                        "text is cast as it is read, before the slice is taken; if the slice "
+                        "leaves this entry out, slice without --dtype and convert the result"
+                    )
+                raise
+            return source.changed(transforms.select(source.entries, indices))
+
+        return Plan(opener, self._on_disk)
 
     def _then(self, change: Callable[[Entries], Entries]) -> "Plan":
         def opener(job: Job, dtype: ValueType | None) -> Source:
@@ -134,8 +147,14 @@ def concat(
     may_splice = in_memory and encoding is None and not options
 
     def opener(job: Job, dtype: ValueType | None) -> Source:
-        sources = [plan._open(job, dtype) for plan in plans]
-        return _joined(sources, dim, None if dtype is PATTERN else dtype, may_splice, job)
+        sources, paths = [], list[str | None]()
+        for plan in plans:
+            job.subject = None
+            sources.append(plan._open(job, dtype))
+            paths.append(job.subject)
+        names = list(dict.fromkeys(filter(None, paths)))
+        job.subject = listed(names) if names else None
+        return _joined(sources, paths, dim, None if dtype is PATTERN else dtype, may_splice, job)
 
     plan = Plan(opener, all(plan._on_disk for plan in plans))
     if not in_memory and (encoding is not None or options):
@@ -144,11 +163,16 @@ def concat(
 
 
 def _joined(
-    sources: list[Source], dimension: int, dtype: ValueType | None, may_splice: bool, job: Job
+    sources: list[Source],
+    paths: list[str | None],
+    dimension: int,
+    dtype: ValueType | None,
+    may_splice: bool,
+    job: Job,
 ) -> Source:
     from sparsel.splicing import splice
 
-    entries = transforms.concat([source.entries for source in sources], dimension, dtype)
+    entries = transforms.concat([source.entries for source in sources], dimension, dtype, paths)
     finders = [source.find_duplicates for source in sources if source.find_duplicates]
     return Source(
         entries,
@@ -162,5 +186,5 @@ def _joined(
             for line in comments
         ),
         sources[0].format,
-        lambda most: [error for find in finders for error in find(most)][:most],
+        lambda within, most: [error for find in finders for error in find(within, most)][:most],
     )

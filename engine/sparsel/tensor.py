@@ -11,7 +11,7 @@ from sparsel.conversion import ZEROS, Source, Target, convert
 from sparsel.dtypes import F64, Array, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, Part, spans
-from sparsel.errors import DataError, UsageError, choose
+from sparsel.errors import DataError, SparselWarning, UsageError, choose, warn_caller
 from sparsel.files import Destination, StrPath
 from sparsel.job import Job
 from sparsel.layout import Layout
@@ -228,6 +228,26 @@ class Tensor:
         from sparsel.interop import torch
 
         return torch.export(self._storage)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise UsageError("a dense array of a tensor is always a copy", hint="call to_dense")
+        return self.to_dense() if dtype is None else self.to_dense().astype(dtype, copy=False)
+
+    def __eq__(self, other: object) -> bool:
+        """By identity, so that tensors can key a dictionary whatever they hold."""
+        if not isinstance(other, Tensor):
+            return NotImplemented
+        if other is not self:
+            (current_settings().on_warning or warn_caller)(
+                SparselWarning(
+                    "== asks whether two tensors are one object; "
+                    "sparsel.diff(a, b).same compares their values"
+                )
+            )
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
         storage = self._storage  # Never as a mapping: the file may be gone when this is loaded.

@@ -72,7 +72,9 @@ def with_zeros(entries: Entries, zeros: str) -> Entries:
     return entries.with_recipes(lambda recipe: recipe._replace(drops_fill=zeros == "drop"))
 
 
-def concat_shape(shapes: Sequence[Shape], dimension: int) -> tuple[Shape, int]:
+def concat_shape(
+    shapes: Sequence[Shape], dimension: int, paths: Sequence[str | None] = ()
+) -> tuple[Shape, int]:
     """The shape of a concatenation, and its dimension counted from 0."""
     if not shapes:
         raise UsageError("there is nothing to concatenate")
@@ -84,26 +86,46 @@ def concat_shape(shapes: Sequence[Shape], dimension: int) -> tuple[Shape, int]:
             before,
             after,
         ):
+            path_of = dict(enumerate(paths))
             raise DataError(
-                f"cannot concatenate along dimension {dimension}: input 1 has shape "
-                f"{format_shape(first)}, but input {number + 1} has shape {format_shape(shape)}",
+                f"cannot concatenate along dimension {dimension}: {_input(0, path_of.get(0))} has "
+                f"shape {format_shape(first)}, but {_input(number, path_of.get(number))} has "
+                f"shape {format_shape(shape)}",
+                path=path_of.get(number),
                 hint="every other dimension must have the same size in all inputs",
             )
     return check_shape((*before, sum(shape[dimension] for shape in shapes), *after)), dimension
 
 
-def concat(inputs: Sequence[Entries], dimension: int, dtype: ValueType | None = None) -> Entries:
-    shape, dimension = concat_shape([entries.shape for entries in inputs], dimension)
+def _input(index: int, path: str | None) -> str:
+    return f"input {index + 1}" + (f" ({path})" if path else "")
+
+
+def concat(
+    inputs: Sequence[Entries],
+    dimension: int,
+    dtype: ValueType | None = None,
+    paths: Sequence[str | None] = (),
+) -> Entries:
+    shape, dimension = concat_shape([entries.shape for entries in inputs], dimension, paths)
     dtype = dtype or common_type(entries.dtype for entries in inputs)
     order = inputs[0].order
     if any(entries.order != order for entries in inputs) or (order and order[0] != dimension):
         order = None
     feeds: list[Feed] = []
     offset = 0
-    for entries in inputs:
-        feeds += _shifted(cast(entries, dtype), dimension, offset).feeds
+    for number, entries in enumerate(inputs, 1):
+        feeds += _shifted(cast(_numbered(entries, number), dtype), dimension, offset).feeds
         offset += entries.shape[dimension]
     return Entries(shape, dtype, tuple(feeds), order)
+
+
+def _numbered(entries: Entries, number: int) -> Entries:
+    return entries.with_recipes(
+        lambda recipe: recipe._replace(
+            origin=recipe.origin and recipe.origin._replace(number=number)
+        )
+    )
 
 
 def _shifted(entries: Entries, dimension: int, offset: int) -> Entries:

@@ -39,6 +39,14 @@ def format_coordinates(coordinates: Sequence[int]) -> str:
     return f"({', '.join(map(str, coordinates))})"
 
 
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Return `a, b and c`, or for too many `a, b, c and 7 more`."""
+    *first, last = (
+        names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    )
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def counted(count: int, noun: str) -> str:
     """Return `1 entry` or `2,000 entries`."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"

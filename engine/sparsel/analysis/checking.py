@@ -23,6 +23,10 @@ class Report(NamedTuple):
     warnings: list[SparselError]
     layout: Layout | None  # In the encoding that was asked for, if there is no error.
 
+    def __bool__(self) -> bool:
+        """Whether the file is ok."""
+        return not self.errors
+
     def summary(self) -> dict[str, Any]:
         return {
             "ok": not self.errors,
@@ -77,5 +81,5 @@ def check(
 def _fit(source: Source, target: Target, warnings: list[SparselError], job: Job) -> Layout:
     result = convert(source, target, job, release=False)
     if isinstance(result, Unassembled) and result.sorted.repeats and source.find_duplicates:
-        warnings += source.find_duplicates(MOST_PROBLEMS)
+        warnings += source.find_duplicates(source.entries, MOST_PROBLEMS)
     return result.layout

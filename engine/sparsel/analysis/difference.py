@@ -27,6 +27,10 @@ class Diff(NamedTuple):
     def same(self) -> bool:
         return self.shapes[0] == self.shapes[1] and not self.differences
 
+    def __bool__(self) -> bool:
+        """Whether they differ."""
+        return not self.same
+
     def summary(self) -> dict[str, Any]:
         return {
             "same": self.same,
@@ -65,9 +69,11 @@ def diff(
         )
     wanted = None if dtype is None else value_type(dtype)
     with Job() as job:
-        left, right = (
-            merged_by_rows(open_source(side, job, wanted), wanted, job) for side in (a, b)
-        )
+        sides = []
+        for side in (a, b):
+            job.subject = None
+            sides.append(merged_by_rows(open_source(side, job, wanted), wanted, job))
+        left, right = sides
         shapes = (left.shape, right.shape)
         if left.shape != right.shape:
             return Diff(shapes, 0, [], None, 0)

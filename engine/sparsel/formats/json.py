@@ -2,6 +2,7 @@
 
 import array
 import json
+import re
 from itertools import chain
 from typing import Any
 
@@ -24,6 +25,9 @@ from sparsel.outputs import Output
 from sparsel.result import Result
 
 _BYTES_PER_CHARACTER = 24  # What Python's parser needs at its peak, for short numbers.
+_NOT_A_NUMBER = re.compile(
+    rb"(?im)^(?! *[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan) *$)"
+)
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
@@ -78,16 +82,22 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int) -> Array:
     """Parsed in C, straight to the type: by way of a double, some would be rounded twice."""
     text = "\n".join(map(str, items)).encode(errors="replace")
     numbers = np.empty(len(items), dtype.carrier)
+
+    def bad_item(offset: int) -> DataError:
+        at = min(text.count(b"\n", 0, offset), len(items) - 1)
+        return DataError(
+            f"values[{at // per_value}] is {quote(str(items[at]))}, "
+            f"which is not a number that fits {dtype}",
+            hint='values that are not finite are "inf", "-inf" and "nan"',
+        )
+
+    if items and (odd := _NOT_A_NUMBER.search(text)):  # C would take Fortran's spellings too.
+        raise bad_item(odd.start())
     try:
         if read_list(text, 0, ListFormat(dtype, 1), numbers) != len(text):
             raise DataError("values must be a list of numbers")
     except kernels.KernelFault as fault:
-        at = min(text.count(b"\n", 0, fault.offset), len(items) - 1)
-        raise DataError(
-            f"values[{at // per_value}] is {quote(str(items[at]))}, "
-            f"which is not a number that fits {dtype}",
-            hint='values that are not finite are "inf", "-inf" and "nan"',
-        ) from None
+        raise bad_item(fault.offset) from None
     return numbers
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from sparsel.buffers import Scratch
 from sparsel.dtypes import PATTERN, Array, ValueType
+from sparsel.encoding import Encoding
 from sparsel.entries import spans
 from sparsel.formats.base import Writing, cannot_hold
 from sparsel.formats.lists import write_list
@@ -12,7 +13,7 @@ from sparsel.formats.mlir_print import interleaved_levels, mlir_arrays
 from sparsel.formats.text_writing import comment_lines
 from sparsel.job import Job
 from sparsel.layout import Layout
-from sparsel.levels import Level
+from sparsel.levels import IndexWidth, Level
 from sparsel.outputs import Output
 from sparsel.result import Result
 
@@ -20,7 +21,7 @@ _TYPE_NAMES = {"bool": "i1", "pattern": "f64", "c128": "complex<f64>", "c64": "c
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    layout = result.layout
+    layout, encoding = result.layout, result.layout.encoding
     if obstacle := _shape_obstacle(layout) or _level_obstacle(layout.encoding.levels):
         raise cannot_hold("mlir", obstacle, "spl, raw and json")
     storage = result.storage(job)
@@ -33,11 +34,13 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         output.write(f"// The values are unsigned, though MLIR's {element} does not say so.\n")
     if not _suits_runtime(layout):
         output.write("// Compile this with --sparsifier=enable-runtime-library=false.\n")
-    output.write(f"#encoding = {layout.encoding}\n\nfunc.func @tensor() -> {tensor} {{\n")
+    output.write(f"#encoding = {_as_stated(encoding)}\n\nfunc.func @tensor() -> {tensor} {{\n")
     types = {}
     for role, depth, items in mlir_arrays(storage):
         name = f"%{role}_{depth}"
-        types[name] = _constant(name, items, f"i{8 * items.itemsize}", output, job)
+        width = encoding.pos_width if role == "positions" else encoding.crd_width
+        item = "index" if isinstance(width, IndexWidth) else f"i{width}"
+        types[name] = _constant(name, items, item, output, job)
     if layout.dtype is PATTERN:
         values = f"tensor<{layout.entries}x{element}>"
         output.write(f"  %values = arith.constant dense<1.0> : {values}\n")
@@ -49,6 +52,14 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     else:  # Only the generic syntax allows for no index arrays.
         operation = f'"sparse_tensor.assemble"(%values) : ({values}) -> {tensor}'
     output.write(f"  %tensor = {operation}\n  return %tensor : {tensor}\n}}\n")
+
+
+def _as_stated(encoding: Encoding) -> Encoding:
+    """MLIR leaves a width of 0 out, and takes one of 64 for another type."""
+    widths = (encoding.pos_width, encoding.crd_width)
+    return encoding.with_widths(
+        *(None if isinstance(each, IndexWidth) else each for each in widths)
+    )
 
 
 def _element_type(dtype: ValueType) -> str:

@@ -51,9 +51,18 @@ _UPPER = 2**63
 
 
 def find_duplicates(
-    chunks: Sequence[Numbered], shape: Shape, path: str, job: Job, most: int
+    chunks: Sequence[Numbered], shape: Shape, path: str, job: Job, within: Entries, most: int
 ) -> list[DataError]:
-    """Errors for the first lines that repeat the indices of an earlier one."""
+    """Errors for the first lines that repeat the indices of an earlier one.
+
+    `within` is what has become of the file's entries: lines that it leaves out do not count.
+    """
+    if not chunks:
+        return []
+    own = [feed for feed in within.feeds if feed.chunks and feed.chunks[0] is chunks[0].entries]
+    recipes: tuple[Recipe, ...] = (Recipe(Remap(len(shape))),)
+    if own:
+        shape, recipes = within.shape, tuple(Recipe(recipe.remap) for recipe in own[0].recipes)
     return [
         DataError(
             f"duplicate entry: line {earlier} has the same indices",
@@ -61,7 +70,7 @@ def find_duplicates(
             path=path,
             line=later,
         )
-        for later, earlier in _find_repeats(chunks, shape, job, most)
+        for later, earlier in _find_repeats(chunks, shape, job, most, recipes)
     ]
 
 
@@ -92,7 +101,9 @@ def check_triangles(
                 hint="if it lists both triangles, change the header's symmetry to general",
                 line=later,
             )
-            for later, earlier in _find_repeats(folded, shape, job, MOST_PROBLEMS)
+            for later, earlier in _find_repeats(
+                folded, shape, job, MOST_PROBLEMS, (Recipe(Remap(2)),)
+            )
         ]
     return sorted(errors, key=lambda error: error.line or 0)
 
@@ -104,18 +115,18 @@ def _survey(symmetry: str, chunk: Numbered, scratch: Scratch) -> tuple[int, int,
 
 
 def _find_repeats(
-    chunks: Sequence[Numbered], shape: Shape, job: Job, most: int
+    chunks: Sequence[Numbered], shape: Shape, job: Job, most: int, recipes: tuple[Recipe, ...]
 ) -> list[tuple[int, int]]:
     """The first lines whose indices the line of an earlier entry has, each with that line.
 
     In folded chunks, only entries from opposite triangles count.
     """
-    entries = Entries(shape, U64, (Feed(chunks, (Recipe(Remap(len(shape))),)),))
+    entries = Entries(shape, U64, (Feed(chunks, recipes),))
     pieces = sort(entries, Encoding.parse("coo", len(shape)), job, "keep").pieces
     task = partial(_repeats_in, chunks[0].folded, most)
     # With each piece goes the one before it, since the copies of one key may span several.
     found = job.map(task, list(zip([None, *pieces], pieces, strict=False)))
-    return sorted(pair for pairs in found for pair in pairs)[:most]
+    return sorted({pair for pairs in found for pair in pairs})[:most]  # A mirror repeats its pair.
 
 
 def _repeats_in(
@@ -132,5 +143,5 @@ def _repeats_in(
     if folded:
         repeats &= (lines[1:] ^ lines[:-1]) >= _UPPER
     later, earlier = lines[1:][repeats] % _UPPER, lines[:-1][repeats] % _UPPER
-    first = np.argsort(later)[:most]
+    first = np.argsort(later)[: 2 * most]
     return list(zip(later[first].tolist(), earlier[first].tolist(), strict=True))

@@ -1,6 +1,7 @@
 """SciPy's sparse arrays. Their parts have the same names in memory as in a .npz file."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from sparsel.conversion import Source
@@ -14,7 +15,7 @@ from sparsel.storage import Storage
 FAMILIES = ("csr", "csc", "bsr", "dia", "coo")
 
 
-def source(matrix: Any, job: Job) -> Source:
+def source(matrix: Any, copy: bool | None, job: Job) -> Source:
     import scipy.sparse
 
     if not scipy.sparse.issparse(matrix):
@@ -24,9 +25,13 @@ def source(matrix: Any, job: Job) -> Source:
         )
     held: Any = matrix
     held = held if held.format in FAMILIES else held.tocoo()
-    return source_of_parts(
-        held.format, check_shape(held.shape), lambda name: getattr(held, name), job
-    )
+
+    def part(name: str) -> Any:
+        # C follows indices without looking, so a caller's later change to them could crash it.
+        is_copied = copy if copy is not None or name == "data" else True
+        return deepcopy(getattr(held, name)) if is_copied else getattr(held, name)
+
+    return source_of_parts(held.format, check_shape(held.shape), part, job)
 
 
 def source_of_parts(name: str, shape: Shape, part: Callable[[str], Any], job: Job) -> Source:

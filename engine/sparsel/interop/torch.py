@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsel import arrays
+from sparsel import arrays, transforms
 from sparsel.conversion import Source
 from sparsel.dtypes import TYPES, Array
 from sparsel.encoding_names import coo_letters
@@ -51,7 +51,8 @@ def _coo_source(shape: Shape, coordinates: Array, values: Array, job: Job) -> So
     if sparse_rank == len(shape):
         return layouts.coo_source(shape, list(coordinates), values, job)
     if sparse_rank == 0:
-        return arrays.dense_source(values.sum(axis=0, dtype=values.dtype), job)
+        stacked = arrays.dense_source(values, job).entries  # Whole copies, which are duplicates.
+        return Source(transforms.project(stacked, range(1, len(shape) + 1)))
     run = coo_letters(sparse_rank)
     indices = {f"coordinates_{depth}": column for depth, column in enumerate(coordinates)}
     encoding = run + "d" * (len(shape) - sparse_rank)
@@ -108,6 +109,8 @@ def _from_numpy(array: Array) -> Any:
 
 def export(storage: Storage) -> Any:
     torch, shape = _torch(), storage.layout.shape
+    if not shape:
+        return _from_numpy(layouts.shaped_values(storage, "dense")).reshape(()).to_sparse()
     name, storage = layouts.in_family(storage, ("coo", *_COMPRESSED))
     indices = layouts.signed_indices(storage, 64 if name == "coo" else 32)
     values = _from_numpy(layouts.shaped_values(storage, name))
