@@ -89,12 +89,11 @@ SPECIALISED spelled spell(decimal value)
                      (int)length + value.exponent};
 }
 
-SPECIALISED char *lay_out(char *text, spelled value, int exact_digits, bool with_point)
+SPECIALISED char *lay_out(char *text, spelled value, int whole_digits, bool with_point)
 {
     const int point = value.point, count = value.count;
 
-    /* Zeros after the digits would pass a rounded whole number off as an exact one. */
-    if ((point > exact_digits && count <= point) || point > 16 || point < -3) {
+    if (point > whole_digits || point < -3) {
         text[0] = value.first;
         text[1] = '.';
         memcpy(text + 2, &value.rest, 16);
@@ -144,13 +143,22 @@ SPECIALISED char *print_float(char *text, spl_type type, const void *value, bool
         char *const end = print_thousandths(text, fabs(double_from(bits)), with_point);
         if (end)
             return end;
+    } else {
+        /* A whole number's shortest digits may be those of another integer. A double's never are.
+         */
+        const double size = fabs(spl_load_float(type, value));
+        if (size < 0x1p53 && size == (double)(int64_t)size) {
+            text = print_unsigned(text, (uint64_t)size);
+            memcpy(text, ".0", 2);
+            return text + (with_point ? 2 : 0);
+        }
     }
 
     const int exponent = (biased ? biased : 1) - top / 2 - format.fraction_bits;
     const decimal digits =
         shortest(biased ? fraction | hidden : fraction, exponent, fraction == 0 && biased > 1);
-    return lay_out(text, spell(digits), type == SPL_F64 ? 16 : (format.fraction_bits + 1) * 3 / 10,
-                   with_point);
+    /* Zeros after a narrow float's digits would pass a rounded whole number off as an exact one. */
+    return lay_out(text, spell(digits), type == SPL_F64 ? 16 : 15, with_point);
 }
 
 char *spl_print_float(char *text, spl_type type, const void *value, bool with_point)

@@ -4,7 +4,7 @@
 #include "values.h"
 
 /* Prints the shortest decimal that reads back as the same value, laid out as Python's repr does.
- * A whole number gets ".0" only if `with_point`. */
+ * A whole number below 2^53 is printed in full, and gets ".0" only if `with_point`. */
 char *spl_print_float(char *text, spl_type type, const void *value, bool with_point);
 
 enum { TEXT_BLOCK = 128, FLOAT_CHARS = 24, MEMO_BITS = 10 };

@@ -129,11 +129,32 @@ def test_narrow_floats_are_rounded_once(dtype, general_only):
     assert_read_as(words, np.array(expected, bits).view(dtype), general_only)
 
 
+def shortest_or_whole(values):
+    is_whole = (values == np.floor(values)) & (np.abs(values.astype(float)) < 2**53)
+    return np.where(is_whole, values.astype(float), values.astype(str).astype(float)).tolist()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, ml_dtypes.bfloat16])
+def test_whole_numbers_print_in_full(dtype):
+    top = min(float(ml_dtypes.finfo(dtype).max), 2**53)
+    sizes = top ** np.random.default_rng(0).random(5000)
+    values = np.round([*sizes, *-sizes, *(10.0**n for n in range(16) if 10**n < top)]).astype(dtype)
+    values = values[np.abs(values.astype(float)) < 2**53]
+    assert printed(values) == [str(int(value)) for value in values.astype(float)]
+
+
+def test_whole_singles_read_back_as_integers(tmp_path):
+    sparsel.from_dense(np.array([[1234567936]], "f4")).write(tmp_path / "a.mtx")
+    assert sparsel.read(tmp_path / "a.mtx", dtype="i64").values.tolist() == [1234567936]
+    sparsel.from_dense(np.array([[1234567936 - 2**53 * 1j]], "c8")).write(tmp_path / "a.mtx")
+    assert (tmp_path / "a.mtx").read_text().endswith("1 1 1234567936 -9.007199e+15\n")
+
+
 def test_singles_print_as_numpy_prints_them():
     powers = with_neighbours(np.ldexp(np.float32(1), np.arange(-149, 128)))
     for values in (powers, *(random_floats(rng, "f4", ROUND // 4) for rng in generators())):
         words = printed(values)
-        assert list(map(float, words)) == list(map(float, values.astype(str)))
+        assert list(map(float, words)) == shortest_or_whole(values)
         assert_read_as(words, values, general_only=False)
 
 
@@ -146,7 +167,7 @@ def test_every_16_bit_float_round_trips(dtype, general_only):
     assert_read_as(words[~nan].tolist(), values[~nan], general_only)
     assert np.array_equal(words[~nan].astype(float).astype(dtype), values[~nan])
     if dtype is np.float16:
-        assert np.array_equal(words[~nan].astype(float), values[~nan].astype(str).astype(float))
+        assert words[~nan].astype(float).tolist() == shortest_or_whole(values[~nan])
 
 
 @both_paths
