@@ -1,37 +1,155 @@
 /* Removing records from a sorted run: duplicates, zeros, and what an n:m group has no room for. */
 #include "values.h"
 
-static bool overflowed(double sum, double a, double b)
-{
-    return isinf(sum) && isfinite(a) && isfinite(b);
-}
+/* A sum in progress. It is wider than any narrow type, so that only its end is rounded, or must
+ * fit. */
+typedef struct {
+    union {
+        int128 whole;
+        struct {
+            double real, imaginary;
+        };
+    };
+    uint64_t terms;
+} tally;
 
-static spl_status add_numbers(spl_type type, void *total, const void *next)
-{
-    const number a = spl_load_number(type, total), b = spl_load_number(type, next);
-    const int128 whole = type == SPL_BOOL ? a.whole | b.whole : a.whole + b.whole;
-    const number sum = {a.is_integer, whole, a.real + b.real, a.imaginary + b.imaginary};
+_Static_assert(sizeof(tally) == 8 * SPL_TALLY_WORDS, "a tally must fill its words");
 
-    if (overflowed(sum.real, a.real, b.real) || overflowed(sum.imaginary, a.imaginary, b.imaginary))
-        return SPL_OVERFLOW;
-    return spl_store_number(type, total, sum, NULL);
+/* Returns false if it overflows. */
+static inline bool add_double(double *total, double next)
+{
+    const bool were_finite = isfinite(*total) && isfinite(next);
+    *total += next;
+    return !(isinf(*total) && were_finite);
 }
 
 /* The two commonest types skip the general route: a file may be nothing but duplicates. */
-static inline spl_status add(spl_type type, uint64_t *total, const uint64_t *next)
+static inline number load_term(spl_type type, const uint64_t *value)
 {
+    if (type == SPL_F64)
+        return (number){.real = double_from(*value)};
+    if (type == SPL_I64)
+        return (number){.is_integer = true, .whole = (int64_t)*value};
+    return spl_load_number(type, value);
+}
+
+static inline tally start_tally(spl_type type, const uint64_t *value)
+{
+    const number term = load_term(type, value);
+    return term.is_integer ? (tally){.whole = term.whole, .terms = 1}
+                           : (tally){.real = term.real, .imaginary = term.imaginary, .terms = 1};
+}
+
+static inline bool add_term(spl_type type, tally *sum, const uint64_t *value)
+{
+    const number term = load_term(type, value);
+
+    sum->terms++;
+    if (term.is_integer) {
+        sum->whole += term.whole;
+        return true;
+    }
+    /* Otherwise the compiler's order of operands would choose between two NaNs. */
+    return (isnan(sum->real) || add_double(&sum->real, term.real)) &&
+           (!is_complex(type) || isnan(sum->imaginary) ||
+            add_double(&sum->imaginary, term.imaginary));
+}
+
+/* Writes the sum over `value`, its first term. Returns false if it does not fit. */
+static inline bool finish_tally(spl_type type, tally sum, uint64_t *value)
+{
+    if (sum.terms == 1)
+        return true;
     if (type == SPL_F64) {
-        const double a = double_from(*total), b = double_from(*next);
-        *total = bits_of(a + b);
-        return overflowed(a + b, a, b) ? SPL_OVERFLOW : SPL_OK;
+        *value = bits_of(sum.real);
+        return true;
     }
     if (type == SPL_I64) {
-        int64_t sum;
-        const bool wrapped = __builtin_add_overflow((int64_t)*total, (int64_t)*next, &sum);
-        *total = (uint64_t)sum;
-        return wrapped ? SPL_OVERFLOW : SPL_OK;
+        *value = (uint64_t)sum.whole;
+        return sum.whole == (int64_t)sum.whole;
     }
-    return type == SPL_PATTERN ? SPL_OK : add_numbers(type, total, next);
+    const number total =
+        is_integer(type)
+            ? (number){.is_integer = true, .whole = type == SPL_BOOL ? sum.whole != 0 : sum.whole}
+            : (number){.real = sum.real, .imaginary = sum.imaginary};
+    return spl_store_number(type, value, total, NULL) == SPL_OK;
+}
+
+/* Adds the records from `*at` that have this key, and moves past them. */
+SPECIALISED bool add_repeats(const spl_keys *keys, spl_type type, const uint64_t *key,
+                             const uint64_t *records, size_t count, size_t *at, tally *sum)
+{
+    const size_t stride = keys->stride, words = keys->words;
+
+    for (; *at < count && compare_keys(key, records + *at * stride, words) == 0; ++*at)
+        if (!add_term(type, sum, records + *at * stride + words))
+            return false;
+    return true;
+}
+
+SPECIALISED spl_status sum_repeats(const spl_keys *keys, spl_type type, uint64_t *records,
+                                   size_t *count, spl_fault *fault)
+{
+    const size_t stride = keys->stride, words = keys->words, total = *count;
+    size_t kept = 1;
+
+    for (size_t at = kept; at < total;) {
+        uint64_t *const held = records + (kept - 1) * stride;
+        if (compare_keys(held, records + at * stride, words) != 0) {
+            copy_record(records + kept++ * stride, records + at++ * stride, stride);
+            continue;
+        }
+        const size_t repeat = at;
+        tally sum = start_tally(type, held + words);
+        if (!add_repeats(keys, type, held, records, total, &at, &sum) ||
+            !finish_tally(type, sum, held + words))
+            return fail_at(fault, SPL_OVERFLOW, repeat);
+    }
+    *count = smaller(kept, total);
+    return SPL_OK;
+}
+
+spl_status spl_add_to_tallies(const spl_keys *keys, const uint64_t *tallies, size_t tally_count,
+                              const uint64_t *records, size_t count, uint64_t *out,
+                              size_t *out_count, spl_fault *fault)
+{
+    const size_t stride = keys->stride, words = keys->words, row = stride + SPL_TALLY_WORDS;
+    const uint64_t *const end = tallies + tally_count * row;
+
+    *out_count = 0;
+    for (size_t at = 0; at < count || tallies < end; out += row, ++*out_count) {
+        const uint64_t *const next = records + at * stride;
+        tally sum;
+
+        if (tallies < end && (at == count || compare_keys(tallies, next, words) <= 0)) {
+            copy_record(out, tallies, stride);
+            memcpy(&sum, tallies + stride, sizeof sum);
+            tallies += row;
+        } else {
+            copy_record(out, next, stride);
+            sum = start_tally(keys->type, next + words);
+            at++;
+        }
+        if (!add_repeats(keys, keys->type, out, records, count, &at, &sum))
+            return fail_at(fault, SPL_OVERFLOW, at);
+        memcpy(out + stride, &sum, sizeof sum);
+    }
+    return SPL_OK;
+}
+
+spl_status spl_finish_tallies(const spl_keys *keys, const uint64_t *tallies, size_t count,
+                              uint64_t *records, spl_fault *fault)
+{
+    const size_t stride = keys->stride;
+
+    for (size_t at = 0; at < count; at++, tallies += stride + SPL_TALLY_WORDS) {
+        tally sum;
+        copy_record(records + at * stride, tallies, stride);
+        memcpy(&sum, tallies + stride, sizeof sum);
+        if (!finish_tally(keys->type, sum, records + at * stride + keys->words))
+            return fail_at(fault, SPL_OVERFLOW, at);
+    }
+    return SPL_OK;
 }
 
 /* A NaN wins, as in numpy.minimum. */
@@ -51,6 +169,14 @@ spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, sp
     size_t kept = 1;
     uint64_t repeated = 0;
 
+    if (policy == SPL_SUM && type != SPL_PATTERN) {
+        const spl_status status =
+            type == SPL_F64   ? sum_repeats(keys, SPL_F64, records, count, fault)
+            : type == SPL_I64 ? sum_repeats(keys, SPL_I64, records, count, fault)
+                              : sum_repeats(keys, type, records, count, fault);
+        *repeats += total - *count;
+        return status;
+    }
     for (size_t at = kept; at < total; at++) {
         uint64_t *const held = records + (kept - 1) * stride;
         const uint64_t *const next = records + at * stride;
@@ -61,9 +187,6 @@ spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, sp
             copy_record(records + kept++ * stride, next, stride);
         } else if (policy == SPL_REFUSE) {
             return fail_at(fault, SPL_DUPLICATE, at);
-        } else if (policy == SPL_SUM) {
-            if (add(type, held + words, next + words) != SPL_OK)
-                return fail_at(fault, SPL_OVERFLOW, at);
         } else if (replaces(type, held + words, next + words, policy)) {
             copy_record(held, next, stride);
         }

@@ -306,12 +306,27 @@ typedef enum {
     SPL_REFUSE
 } spl_duplicates;
 
-/* These three take only plain records. */
+/* These take only plain records. */
 
 /* Merges sorted records with equal keys in place, updating `count` and adding the repeats to
- * `repeats`. Fails at record `index`. */
+ * `repeats`. A sum is added in order, as doubles or exact integers, and takes its type at the end.
+ * Fails at record `index`. */
 spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, spl_duplicates policy,
                       uint64_t *repeats, spl_fault *fault);
+
+/* For sums whose terms come in several calls. A tally is the first record of a key, and then this
+ * many words that hold its sum so far. */
+enum { SPL_TALLY_WORDS = 4 };
+
+/* Merges sorted records into sorted tallies. `out` has room for a tally per key of each. Fails at
+ * record `index`. */
+spl_status spl_add_to_tallies(const spl_keys *keys, const uint64_t *tallies, size_t tally_count,
+                              const uint64_t *records, size_t count, uint64_t *out,
+                              size_t *out_count, spl_fault *fault);
+
+/* Writes the record that `spl_reduce` would make of each tally's terms. Fails at record `index`. */
+spl_status spl_finish_tallies(const spl_keys *keys, const uint64_t *tallies, size_t count,
+                              uint64_t *records, spl_fault *fault);
 
 /* Removes the records whose value is zero, and returns how many are left. */
 size_t spl_drop_zeros(const spl_keys *keys, uint64_t *records, size_t count);

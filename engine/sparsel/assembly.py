@@ -23,7 +23,8 @@ from sparsel.layout import (
 )
 from sparsel.limits import MAX_FILL_FACTOR
 from sparsel.records import Records
-from sparsel.sorting import Sorted, locate
+from sparsel.reducing import locate
+from sparsel.sorting import Sorted
 from sparsel.units import counted, format_bytes, format_coordinates
 
 

@@ -10,22 +10,18 @@ from sparsel.batch import Batch, join
 from sparsel.buffers import Scratch, as_bytes, as_rows
 from sparsel.encoding import Encoding, dimension_order, node_spans
 from sparsel.entries import EVERY, Chunk, Entries, Feed, Recipe
-from sparsel.errors import DataError, EncodingError
 from sparsel.job import Job
 from sparsel.keys import Key, Keys
 from sparsel.layout import coordinate_range, narrowest_width
 from sparsel.partitioning import PackedFeed, Partitioner, Sizes
 from sparsel.records import Packer, Records, Slices, Unpacked
+from sparsel.reducing import DuplicateError as DuplicateError
+from sparsel.reducing import Rules, thin_out
 from sparsel.shapes import Shape
 from sparsel.staging import Staged
 from sparsel.store import Store, new_shelf
-from sparsel.units import format_coordinates
 
 DUPLICATES = ("sum", "first", "last", "min", "max", "keep", "error")
-
-
-class DuplicateError(DataError):
-    """Duplicates were found where they were forbidden. A reader may know their lines."""
 
 
 class Piece(NamedTuple):
@@ -78,25 +74,6 @@ class Sorted(NamedTuple):
         return counts
 
 
-class Rules(NamedTuple):
-    """What is done to each bucket once it is sorted."""
-
-    shape: Shape
-    encoding: Encoding
-    keys: Keys
-    duplicates: str
-    drop_zeros: bool
-    spans: frozenset[int]
-    watched: tuple[int, ...]
-
-    @property
-    def slots(self) -> int:
-        return self.encoding.levels[-1].slots if self.encoding.levels else 0
-
-    def locate(self, plain_records: memoryview, at: int) -> tuple[int, ...]:
-        return locate(plain_records[at : at + 1], self.keys.plain(), self.encoding, self.shape)
-
-
 class _Outcome(NamedTuple):
     piece: Piece | None
     repeats: int = 0
@@ -146,14 +123,6 @@ def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
         for chunk, recipe in entries.parts
     ]
     return keys.coded(list(filter(None, codings))) if codings and all(codings) else keys
-
-
-def locate(record: memoryview, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
-    """The coordinates, by dimension, of one record."""
-    scratch = Scratch()
-    batch = kernels.unpack(keys, record, scratch)
-    program = remap.from_levels(encoding, shape, biased=True)
-    return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
 
 
 def _counted_spans(encoding: Encoding) -> frozenset[int]:
@@ -268,7 +237,7 @@ def _sort_bucket(
     repeats = len(records) - 1 - kernels.count_changes(keys, records, len(keys.fields))
     merges = (repeats and rules.duplicates != "keep") or len(portions) > 1
     if merges or rules.drop_zeros or rules.slots:
-        plain, repeats = _thin_out(rules, records, portions[1:], scratch)
+        plain, repeats = thin_out(rules, records, portions[1:], scratch)
         # A sum may have no code, and then this one bucket stays plain.
         coded = kernels.coded_records(keys, plain, scratch) if keys.is_coded else None
         keys, records = (keys.plain(), plain) if coded is None else (keys, coded)
@@ -279,53 +248,3 @@ def _sort_bucket(
     elif moved or len(records) < home.length:
         home = home.overwritten(records)
     return _Outcome(_describe(rules, keys, home, records, repeats), repeats)
-
-
-def _thin_out(
-    rules: Rules, sorted_records: memoryview, portions: list[Slices], scratch: Scratch
-) -> tuple[memoryview, int]:
-    """Fold in any further portions, and remove what must go. Also returns the repeats."""
-    keys = rules.keys.plain()
-    records, repeats = _reduce(rules, kernels.plain_records(rules.keys, sorted_records, scratch))
-    for portion in portions:
-        with scratch.frame():
-            folded = scratch.take_rows(len(records) + portion.length, keys.stride)
-            kernels.copy(records, folded[: len(records)])
-            added = kernels.plain_records(rules.keys, portion.load(scratch), scratch)
-            kernels.copy(added, folded[len(records) :])
-            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
-            records, repeats = as_rows(memoryview(bytearray(folded)), keys.stride), repeats + more
-    if rules.drop_zeros:
-        records = kernels.drop_zeros(keys, records)
-    return _fit_groups(rules, records) if rules.slots else records, repeats
-
-
-def _reduce(rules: Rules, records: memoryview) -> tuple[memoryview, int]:
-    try:
-        return kernels.reduce(rules.keys.plain(), records, rules.duplicates)
-    except kernels.KernelFault as fault:
-        where = format_coordinates(rules.locate(records, fault.index))
-        if fault.status == "DUPLICATE":
-            raise DuplicateError(
-                f"duplicate entry at {where}, counting from 0",
-                hint="--duplicates sum, first, last, min or max merges them",
-            ) from None
-        raise DataError(
-            f"the sum of the duplicate entries at {where} overflows {rules.keys.dtype}",
-            hint="choose a wider --dtype, or another --duplicates",
-        ) from None
-
-
-def _fit_groups(rules: Rules, records: memoryview) -> memoryview:
-    try:
-        return kernels.fit_groups(rules.keys.plain(), records, rules.slots)
-    except kernels.KernelFault as fault:
-        dimension, _, group = rules.encoding.levels[-1].axis
-        where: list[object] = list(found := rules.locate(records, fault.index))
-        start = found[dimension] // group * group
-        where[dimension] = f"{start}:{start + group}"
-        raise EncodingError(
-            f"the group at ({', '.join(map(str, where))}) has {fault.part} non-zeros, "
-            f"but {rules.slots}:{group} allows {rules.slots} in each group of {group}",
-            hint="coordinates count from 0; prune the tensor, or choose another encoding",
-        ) from None

@@ -248,6 +248,24 @@ def reduce(keys: Keys, records: memoryview, policy: str) -> tuple[memoryview, in
     return records[: count[0]], repeats[0]
 
 
+def add_to_tallies(keys: Keys, tallies: memoryview | None, records: memoryview) -> memoryview:
+    """Add sorted records to unrounded sums, one for each key. The result has memory of its own."""
+    row, count = keys.stride + lib.SPL_TALLY_WORDS, ffi.new("size_t *")
+    held = Scratch().take_rows(0, row) if tallies is None else tallies
+    out = Scratch().take_rows(len(held) + count_changes(keys, records, len(keys.fields)) + 1, row)
+    layout, _fields = _plain_layout(keys)
+    sources = (words_at(held, len(held) * row), len(held), records_at(keys, records), len(records))
+    checked(lib.spl_add_to_tallies, layout, *sources, words_at(out), count)
+    return out[: count[0]]
+
+
+def finish_tallies(keys: Keys, tallies: memoryview, out: memoryview) -> None:
+    """Fill `out` with a record for each sum."""
+    source = words_at(tallies, len(out) * (keys.stride + lib.SPL_TALLY_WORDS))
+    layout, _fields = _plain_layout(keys)
+    checked(lib.spl_finish_tallies, layout, source, len(out), records_at(keys, out))
+
+
 def drop_zeros(keys: Keys, records: memoryview) -> memoryview:
     layout, _fields = _plain_layout(keys)
     return records[: lib.spl_drop_zeros(layout, records_at(keys, records), len(records))]
