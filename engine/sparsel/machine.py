@@ -7,6 +7,12 @@ from contextlib import suppress
 
 _CGROUPS = "/sys/fs/cgroup"
 _MEMBERSHIP = "/proc/self/cgroup"
+_CPU_QUOTAS = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+_MEMORY_LIMITS = {
+    "memory.max": "memory.current",
+    "memory.high": "memory.current",  # Past it, a process is slowed almost to a stop.
+    "memory.limit_in_bytes": "memory.usage_in_bytes",
+}
 
 
 def core_count() -> int:
@@ -14,9 +20,11 @@ def core_count() -> int:
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
     for folder in _cgroup_folders("cpu"):
-        with suppress(OSError, ValueError):
-            quota, period = map(int, _read(f"{folder}/cpu.max").split())
-            cores = min(cores, -(-quota // period))
+        for names in _CPU_QUOTAS:
+            with suppress(OSError, ValueError):  # No such file, or no limit: "max".
+                quota, period = map(int, " ".join(_read(f"{folder}/{n}") for n in names).split())
+                if quota > 0 and period > 0:  # Version 1 spells no limit as -1.
+                    cores = min(cores, -(-quota // period))
     return cores
 
 
@@ -30,19 +38,28 @@ def available_memory() -> int:
     with suppress(OSError, ValueError):
         room.append(_field("/proc/meminfo", "MemAvailable:") * 1024)
     for folder in _cgroup_folders("memory"):
-        for limit, usage, cache in (
-            ("memory.max", "memory.current", "inactive_file"),
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ):
+        for limit, usage in _MEMORY_LIMITS.items():
             with suppress(OSError, ValueError):  # No such file, or no limit: "max".
-                free = int(_read(f"{folder}/{limit}")) - int(_read(f"{folder}/{usage}"))
-                room.append(free + _field(f"{folder}/memory.stat", cache))
+                room.append(most := int(_read(f"{folder}/{limit}")))
+                room.append(most - int(_read(f"{folder}/{usage}")) + _clean_cache(folder))
     for kind, usage in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
         if (cap := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
             with suppress(OSError, ValueError):
                 # Stacks, allocator arenas and untouched buffers count against these limits too.
                 room.append((cap - _field("/proc/self/status", usage) * 1024) // 2)
     return max(min(room), 0)
+
+
+def _clean_cache(folder: str) -> int:
+    """Bytes of files that a control group is charged for, but can drop without writing them."""
+    counts: dict[str, int] = {}
+    with suppress(OSError, ValueError):
+        words = _read(f"{folder}/memory.stat").split()
+        counts = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+    # Only the totals of version 1 include the groups below, as its usage does.
+    cache, unwritten = ("total_", "total_") if "total_inactive_file" in counts else ("", "file_")
+    held = sum(counts.get(cache + name, 0) for name in ("active_file", "inactive_file"))
+    return max(held - sum(counts.get(unwritten + name, 0) for name in ("dirty", "writeback")), 0)
 
 
 def _read(path: str) -> str:
@@ -62,5 +79,7 @@ def _cgroup_folders(controller: str) -> Iterator[str]:
             _, controllers, path = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
                 parts = path.rstrip("/").split("/")
-                for depth in range(len(parts), 0, -1):
-                    yield f"{_CGROUPS}/{controllers}{'/'.join(parts[:depth])}"
+                # Controllers that share a mount may name it in another order, or only by a link.
+                for mount in {controllers, controllers and controller}:
+                    for depth in range(len(parts), 0, -1):
+                        yield f"{_CGROUPS}/{mount}{'/'.join(parts[:depth])}"
