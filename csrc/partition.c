@@ -85,16 +85,15 @@ SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, c
     scatter_some(records, count, stride, ids, out, next);
 }
 
-static void partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
-                      size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
+/* Takes the size of each bucket from the item of `starts` after its own. */
+SPECIALISED void group(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
+                       size_t buckets, uint64_t *out, uint32_t *starts)
 {
     uint32_t *const ends = starts + 1;
     uint32_t total = 0;
 
-    memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
-    classify(*splitter, records, count, stride, ids, ends);
     const bool grouped = is_grouped(ids, count);
-    for (size_t bucket = 0; bucket < splitter->buckets; bucket++) {
+    for (size_t bucket = 0; bucket < buckets; bucket++) {
         const uint32_t size = ends[bucket];
         ends[bucket] = grouped ? total + size : total; /* Scattering moves each start to its end. */
         total += size;
@@ -112,7 +111,59 @@ static void partition(const spl_splitter *splitter, const uint64_t *records, siz
         scatter(records, count, stride, ids, out, ends);
 }
 
+static void partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
+                      size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
+{
+    memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
+    classify(*splitter, records, count, stride, ids, starts + 1);
+    group(records, count, stride, ids, splitter->buckets, out, starts);
+}
+
 WIDEST_PROCEDURE(spl_partition, partition,
                  (const spl_splitter *splitter, const uint64_t *records, size_t count,
                   size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts),
                  (splitter, records, count, stride, ids, out, starts))
+
+/* Without branches, as those of a binary search cannot be predicted. */
+SPECIALISED bool reaches(const uint64_t *key, const uint64_t *bound, size_t words)
+{
+    bool reached = true;
+
+    for (size_t word = words; word-- > 0;)
+        reached = (key[word] > bound[word]) | ((key[word] == bound[word]) & reached);
+    return reached;
+}
+
+/* A handful of searches take each step together, so that none waits for its own loads. */
+SPECIALISED void search(const uint64_t *bounds, size_t bound_count, size_t words,
+                        const uint64_t *records, size_t count, size_t stride, uint16_t *ids,
+                        uint32_t *counts)
+{
+    for (size_t first = 0; first < count; first += HANDFUL) {
+        const uint64_t *const keys = records + first * stride;
+        const size_t some = smaller(HANDFUL, count - first);
+        size_t buckets[HANDFUL] = {0};
+
+        for (size_t left = bound_count + 1; left > 1; left -= left / 2)
+            for (size_t at = 0; at < some; at++) {
+                const uint64_t *const bound = bounds + (buckets[at] + left / 2 - 1) * words;
+                buckets[at] += left / 2 & -(size_t)reaches(keys + at * stride, bound, words);
+            }
+        for (size_t at = 0; at < some; at++) {
+            ids[first + at] = (uint16_t)buckets[at];
+            counts[buckets[at]]++;
+        }
+    }
+}
+
+void spl_partition_by_bounds(const uint64_t *bounds, size_t bound_count, size_t words,
+                             const uint64_t *records, size_t count, size_t stride, uint16_t *ids,
+                             uint64_t *out, uint32_t *starts)
+{
+    memset(starts, 0, (bound_count + 2) * sizeof *starts);
+    if (words == 1)
+        search(bounds, bound_count, 1, records, count, stride, ids, starts + 1);
+    else
+        search(bounds, bound_count, words, records, count, stride, ids, starts + 1);
+    group(records, count, stride, ids, bound_count + 1, out, starts);
+}

@@ -287,6 +287,12 @@ void spl_balance(const spl_splitter *splitter, const uint64_t *sample, size_t co
 void spl_partition(const spl_splitter *splitter, const uint64_t *records, size_t count,
                    size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts);
 
+/* The same for any spread of keys, but slower. A record's bucket is the number of `bounds`, fewer
+ * than 2^16 ascending keys of `words` words, that are not above its key. */
+void spl_partition_by_bounds(const uint64_t *bounds, size_t bound_count, size_t words,
+                             const uint64_t *records, size_t count, size_t stride, uint16_t *ids,
+                             uint64_t *out, uint32_t *starts);
+
 /* ---- sort.c ---- */
 
 /* Sorts fewer than 2^32 records, stably, and returns whichever buffer holds the result.

@@ -3,15 +3,16 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from sparsel import kernels
 from sparsel.batch import join
-from sparsel.buffers import Scratch, as_rows
+from sparsel.buffers import Scratch, as_items, as_rows
+from sparsel.dtypes import PATTERN
 from sparsel.entries import Chunk, Feed
 from sparsel.job import Job
-from sparsel.kernels import Splitter
+from sparsel.kernels import Bounds, Splitter
 from sparsel.keys import Field, Keys
 from sparsel.records import Packer, Runs, Slices, Unpacked
 from sparsel.store import Block, Store
@@ -64,7 +65,7 @@ class Partitioner:
         if not groups:
             return []
         sample = self._sample(feeds, count)
-        splitter = self._splitter(sample, sample, count) or Splitter(0, 0, 0, array("H", [0]))
+        splitter = self._first_splitter(sample, count)
         placed = list(self._scatter(splitter, groups))
         for feed, _ in feeds:
             if release and feed.release:
@@ -100,10 +101,48 @@ class Partitioner:
     def _joined(self, keys: Iterable[bytes]) -> memoryview:
         return as_rows(memoryview(b"".join(keys)), self._keys.words)
 
-    def _splitter(self, sample: memoryview, extremes: memoryview, count: int) -> Splitter | None:
+    def _bucket_count(self, count: int) -> int:
+        return min(max(-(-count // self._sizes.bucket), 2), _MOST_BUCKETS)
+
+    def _first_splitter(self, sample: memoryview, count: int) -> Splitter | Bounds:
+        if not len(sample):
+            return Splitter(0, 0, 0, array("H", [0]))
+        table = self._table(sample, sample, count)
+        # A table sees one word, so every record must agree in the words before it. A sample
+        # cannot promise that.
+        if table and table.word == 0 and self._crowded_share(table, sample, count) <= 1 / 2:
+            return table
+        return self._bounds(sample, count)
+
+    def _crowded_share(self, table: Splitter, sample: memoryview, count: int) -> float:
+        """The share of the records that the table would leave to be split, and so held, again."""
+        scratch = Scratch()
+        starts = kernels.partition(table, sample, scratch.take(sample.nbytes), scratch)
+        lengths = (end - start for start, end in pairwise(as_items(memoryview(starts), 4)))
+        # With more records than the most buckets can take, no splitter does better than even.
+        most = max(self._sizes.largest_bucket, 2 * count // _MOST_BUCKETS)
+        weight = min(self._step(count), count / len(sample))
+        return sum(length for length in lengths if length * weight > most) / len(sample)
+
+    def _bounds(self, sample: memoryview, count: int) -> Bounds:
+        """Quantiles of whole keys. Unlike a table's even cells, no outlier makes them coarse."""
+        keys, buckets, scratch = self._keys, self._bucket_count(count), Scratch()
+        rows = scratch.take_rows(len(sample), keys.words)
+        kernels.copy(sample, rows)
+        rows, _ = kernels.sort(keys.plain()._replace(dtype=PATTERN), rows, scratch)
+        shifts, unit = range(64 * keys.words - 64, -1, -64), 1 << self._least_shifts[-1]
+        picks = [
+            sum(rows[at, word] << shift for word, shift in enumerate(shifts)) // unit * unit
+            for at in ((len(rows) - 1) * step // buckets for step in range(buckets + 1))
+        ]
+        # A heavy key gets a bucket of its own, which needs no further split.
+        heavy = [a + after for a, b in pairwise(picks) if a == b for after in (0, unit)]
+        bounds = sorted({*picks[1:-1], *heavy} - {1 << 64 * keys.words})
+        words = (bound >> shift & 2**64 - 1 for bound in bounds for shift in shifts)
+        return Bounds(keys.words, array("Q", words))
+
+    def _table(self, sample: memoryview, extremes: memoryview, count: int) -> Splitter | None:
         """Split on the first key word in which the `extremes` differ, if there is one."""
-        if not len(extremes):
-            return None
         for word, least_shift in enumerate(self._least_shifts):
             least, greatest = kernels.extremes(_whole_word(word), extremes)
             low = least >> least_shift << least_shift
@@ -112,11 +151,7 @@ class Partitioner:
                 break
         else:
             return None
-        # A splitter sees one word, so every record must agree in the words before it. A sample
-        # cannot promise that.
-        if word > 0 and extremes is sample:
-            return None
-        buckets = min(max(-(-count // self._sizes.bucket), 2), _MOST_BUCKETS)
+        buckets = self._bucket_count(count)
         cell_bits = min(64 * buckets, _MOST_CELLS - 1).bit_length()
         shift = max(extent.bit_length() - cell_bits, least_shift)
         splitter = Splitter(word, low, shift, array("H", [0]) * ((extent >> shift) + 1))
@@ -124,7 +159,7 @@ class Partitioner:
         return splitter
 
     def _scatter(
-        self, splitter: Splitter, groups: Sequence[Unpacked | Slices]
+        self, splitter: Splitter | Bounds, groups: Sequence[Unpacked | Slices]
     ) -> Iterator[tuple[Block, bytearray]]:
         task = partial(_scatter_run, splitter, self._job.store, self._shelf)
         for block, starts, rounded in self._job.run(
@@ -150,11 +185,14 @@ class Partitioner:
         portions = bucket.portions(self._sizes.run)
         task = partial(_survey_portion, self._keys.words, self._step(bucket.length))
         samples, extremes = map(self._joined, zip(*self._job.map(task, portions), strict=True))
-        splitter = self._splitter(samples, extremes, bucket.length)
-        if splitter is None:
+        table = self._table(samples, extremes, bucket.length)
+        if table is None:
             yield bucket
-        else:
-            yield from self._refined(list(self._scatter(splitter, portions)))
+            return
+        # Every split holds its records once more, so this one should be the last.
+        is_crowded = self._crowded_share(table, samples, bucket.length) > 0
+        splitter = self._bounds(samples, bucket.length) if is_crowded else table
+        yield from self._refined(list(self._scatter(splitter, portions)))
 
 
 def _whole_word(word: int) -> Field:
@@ -191,7 +229,11 @@ def _survey_portion(
 
 
 def _scatter_run(
-    splitter: Splitter, store: Store, shelf: str, group: Unpacked | Slices, scratch: Scratch
+    splitter: Splitter | Bounds,
+    store: Store,
+    shelf: str,
+    group: Unpacked | Slices,
+    scratch: Scratch,
 ) -> tuple[Block, bytearray, int]:
     records, rounded = (
         group.load_counting(scratch) if isinstance(group, Unpacked) else (group.load(scratch), 0)

@@ -197,6 +197,23 @@ class Splitter(NamedTuple):
         return self.bucket_of_cell[-1] + 1
 
 
+class Bounds(NamedTuple):
+    """The least key of each bucket but the first, ascending."""
+
+    words: int
+    keys: "array[int]"
+
+    @property
+    def buckets(self) -> int:
+        return len(self.keys) // self.words + 1
+
+
+def _bounds(bounds: Bounds, records: memoryview) -> tuple[Any, int, int, Any, int, int]:
+    (count, stride), keys = records.shape or (), memoryview(bounds.keys)
+    require(count < 2**32 and bounds.words <= stride and bounds.buckets <= 2**16)
+    return words_at(keys), bounds.buckets - 1, bounds.words, words_at(records), count, stride
+
+
 def _splitter(splitter: Splitter, buckets: int, records: memoryview) -> tuple[Any, Any, int, int]:
     """The arguments that the two kernels below start with."""
     (count, stride), table = records.shape or (), memoryview(splitter.bucket_of_cell)
@@ -212,16 +229,15 @@ def balance(splitter: Splitter, sample: memoryview, buckets: int) -> None:
 
 
 def partition(
-    splitter: Splitter, records: memoryview, out: memoryview, scratch: Scratch
+    splitter: Splitter | Bounds, records: memoryview, out: memoryview, scratch: Scratch
 ) -> bytearray:
     """Group records by bucket into the bytes of `out`. Returns each bucket's start, in 32 bits."""
     ids, starts = scratch.take(2 * len(records)), bytearray(4 * (splitter.buckets + 1))
-    lib.spl_partition(
-        *_splitter(splitter, splitter.buckets, records),
-        start_of(ids),
-        pointer_to(out, 1, records.nbytes),
-        start_of(starts),
-    )
+    results = (start_of(ids), pointer_to(out, 1, records.nbytes), start_of(starts))
+    if isinstance(splitter, Bounds):
+        lib.spl_partition_by_bounds(*_bounds(splitter, records), *results)
+    else:
+        lib.spl_partition(*_splitter(splitter, splitter.buckets, records), *results)
     return starts
 
 
