@@ -18,6 +18,7 @@ from sparsel.layout import (
     count_nodes,
     greatest_position,
     narrowest_width,
+    needed_bits,
     stored_type,
     with_default_widths,
 )
@@ -101,14 +102,21 @@ def _fit_widths(
             )
         pos_width = None
     needs = [
-        (narrowest_width(coordinate, coordinate, axis.is_diagonal), coordinate, depth)
-        for piece in sorted_.pieces
-        for depth, extremes in piece.extremes.items()
-        for axis in [encoding.levels[depth].axis]
-        for coordinate in (field - axis.bias(sorted_.shape) for field in extremes)
+        (
+            needed_bits(coordinate, coordinate, encoding.levels[depth].axis.is_diagonal),
+            coordinate,
+            depth,
+        )
+        for depth, coordinate in _extreme_coordinates(sorted_, nodes)
     ]
-    needed, coordinate, depth = max(needs, default=(0, 0, 0))
-    if crd_width and needed > crd_width:
+    bits, coordinate, depth = max(needs, default=(0, 0, 0))
+    if bits > (crd_width or 64):
+        needed = narrowest_width(coordinate, coordinate, encoding.levels[depth].axis.is_diagonal)
+        if bits > needed:
+            raise EncodingError(
+                f"diagonal {coordinate} in level {depth} does not fit signed 64-bit coordinates",
+                hint="use -e dia, whose diagonals are differences, or another encoding",
+            )
         if not widen_crd:
             raise EncodingError(
                 f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit "
@@ -117,6 +125,16 @@ def _fit_widths(
             )
         crd_width = None
     return encoding.with_widths(pos_width, crd_width)
+
+
+def _extreme_coordinates(sorted_: Sorted, nodes: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+    """Levels, each with a coordinate that it stores and that might not fit."""
+    levels = sorted_.encoding.levels
+    for piece in sorted_.pieces:
+        for depth, extremes in piece.extremes.items():
+            yield from ((depth, end - levels[depth].axis.bias(sorted_.shape)) for end in extremes)
+    if levels and levels[-1].slots and nodes[-1]:  # Padding takes the lowest free coordinates.
+        yield len(levels) - 1, levels[-1].slots - 1
 
 
 def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:

@@ -97,3 +97,6 @@ class SymmetryTest:
         """The first entry that is not the mirror of its opposite, with both values as stored."""
         found = compare(self._matrix, self._transpose, self._job, room=1, symmetry=symmetry)
         return found.first[0] if found.first else None
+
+    def discard(self) -> None:
+        self._transpose.discard(self._job)

@@ -104,9 +104,13 @@ def count_nodes(encoding: Encoding, shape: Shape, opened: Sequence[int]) -> tupl
     return tuple(nodes)
 
 
+def needed_bits(least: int, greatest: int, signed: bool = False) -> int:
+    return max(greatest, ~least, 0).bit_length() + signed
+
+
 def narrowest_width(least: int, greatest: int, signed: bool = False) -> int:
     """The fewest bits that hold the range; 64 if none does."""
-    bits = max(greatest, ~least, 0).bit_length() + signed
+    bits = needed_bits(least, greatest, signed)
     return next((width for width in WIDTHS if bits <= width), 64)
 
 

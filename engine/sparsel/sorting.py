@@ -10,9 +10,10 @@ from sparsel.batch import Batch, join
 from sparsel.buffers import Scratch, as_bytes, as_rows
 from sparsel.encoding import Encoding, dimension_order, node_spans
 from sparsel.entries import EVERY, Chunk, Entries, Feed, Recipe
+from sparsel.errors import DataError
 from sparsel.job import Job
 from sparsel.keys import Key, Keys
-from sparsel.layout import coordinate_range, narrowest_width
+from sparsel.layout import coordinate_range, needed_bits
 from sparsel.partitioning import PackedFeed, Partitioner, Sizes
 from sparsel.records import Packer, Records, Slices, Unpacked
 from sparsel.reducing import DuplicateError as DuplicateError
@@ -52,6 +53,11 @@ class Sorted(NamedTuple):
     repeats: int  # Entries whose coordinates an earlier one had.
     distinct: bool
     rounded: int
+    shelf: str  # Of the pieces that are spilled.
+
+    def discard(self, job: Job) -> None:
+        """Free the disk that the pieces take. They can still be counted, but no longer loaded."""
+        job.store.discard(self.shelf)
 
     @property
     def length(self) -> int:
@@ -102,18 +108,18 @@ def sort(
     in_order = entries.order is not None and entries.order == dimension_order(encoding)
     # The fast path drops zeros before it casts, and a cast may round a value to zero.
     casts = any(recipe.casts for feed in entries.feeds for recipe in feed.recipes)
+    shelf = new_shelf()
     if in_order and not rules.slots and not (drop_zeros and casts) and job.tuning.fast_paths:
         outcomes = _describe_in_order(feeds, rules, job)
     else:
-        outcomes = _sort_buckets(feeds, rules, job, release)
+        outcomes = _sort_buckets(feeds, rules, shelf, job, release)
 
     pieces = [outcome.piece for outcome in outcomes if outcome.piece]
     repeats = sum(outcome.repeats for outcome in outcomes)
     repeats += sum(before.last == after.first for before, after in pairwise(pieces))
     rounded = sum(outcome.rounded for outcome in outcomes)
-    return Sorted(
-        shape, encoding, keys, pieces, repeats, duplicates != "keep" or not repeats, rounded
-    )
+    distinct = duplicates != "keep" or not repeats
+    return Sorted(shape, encoding, keys, pieces, repeats, distinct, rounded, shelf)
 
 
 def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
@@ -136,7 +142,7 @@ def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
         depth
         for depth, level in enumerate(encoding.levels)
         if level.traits.has_coordinates
-        and narrowest_width(*coordinate_range(level, shape), level.axis.is_diagonal)
+        and needed_bits(*coordinate_range(level, shape), level.axis.is_diagonal)
         > (encoding.crd_width or 64)
     )
 
@@ -210,7 +216,7 @@ def _describe_by_ends(group: tuple[Packer, list[Chunk]], scratch: Scratch) -> li
 
 
 def _sort_buckets(
-    feeds: Sequence[PackedFeed], rules: Rules, job: Job, release: bool
+    feeds: Sequence[PackedFeed], rules: Rules, shelf: str, job: Job, release: bool
 ) -> list[_Outcome]:
     count = sum(chunk.length * len(packers) for feed, packers in feeds for chunk in feed.chunks)
     sizes, run_shelf = Sizes.for_records(count, rules.keys, job), new_shelf()
@@ -221,11 +227,18 @@ def _sort_buckets(
         portions = bucket.portions(sizes.run) if bucket.length > sizes.largest_bucket else [bucket]
         # Too many copies of one key: to be kept they need no sorting, else they are folded in turn.
         buckets += [[portion] for portion in portions] if rules.duplicates == "keep" else [portions]
-    task = partial(_sort_bucket, rules, job.store, new_shelf())
-    outcomes = list(
-        job.run("sorting", task, buckets, lambda portions: sum(part.length for part in portions))
-    )
-    job.store.discard(run_shelf)
+    task = partial(_sort_bucket, rules, job.store, shelf)
+    try:
+        outcomes = list(
+            job.run(
+                "sorting", task, buckets, lambda portions: sum(part.length for part in portions)
+            )
+        )
+    except DataError:  # The job may go on: to find the lines, or to try another encoding.
+        job.store.discard(shelf)
+        raise
+    finally:
+        job.store.discard(run_shelf)
     return [*outcomes, _Outcome(None, 0, partitioner.rounded)]
 
 

@@ -176,10 +176,9 @@ def _symmetry(merged: Sorted, job: Job) -> str | None:
     if len(merged.shape) != 2 or merged.shape[0] != merged.shape[1]:
         return None
     test = SymmetryTest(merged, job)
-    return next(
-        (symmetry for symmetry in transforms.MIRRORED if not test.counterexample(symmetry)),
-        "general",
-    )
+    found = next((each for each in transforms.MIRRORED if not test.counterexample(each)), "general")
+    test.discard()
+    return found
 
 
 def _slices(entries: Entries, dimension: int, job: Job) -> Slices:
@@ -189,6 +188,7 @@ def _slices(entries: Entries, dimension: int, job: Job) -> Slices:
     slices_with = Counter({0: size - counts.length})
     for tally in job.map(_tally, counts.pieces):
         slices_with.update(tally)
+    counts.discard(job)
     lengths = sorted(+slices_with) or [0]
     below = list(accumulate(slices_with[length] for length in lengths))
     middle = (
