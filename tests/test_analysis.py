@@ -131,6 +131,34 @@ def test_advice_finds_structure_and_the_narrowest_widths():
     assert "2:4" in [each.name for each in sparsel.advise(pruned).candidates]
 
 
+@pytest.mark.parametrize(("block", "name"), [((1, 4), "bsr:1x4"), ((4, 1), "bsc:4x1")])
+def test_advice_finds_oblong_blocks(block, name):
+    advice = sparsel.advise(sparsel.from_dense(np.kron(np.eye(16), np.ones(block))))
+    assert {each.name: each.bytes for each in advice.candidates}[name] == 545
+    assert advice.candidates[0].bytes == 545
+
+
+@pytest.mark.parametrize("dtype", [None, "pattern", "f16"])
+def test_every_row_of_advice_converts_to_its_bytes(dtype, tmp_path):
+    shape = (37, 530)
+    coords, values = random_entries(3, shape, 400, power=3)
+    path = write_mtx(tmp_path / "a.mtx", shape, coords, values.round())
+    with tiny_chunks(size=150):
+        advice = sparsel.advise(path, dtype=dtype)
+    assert {"bsr:1x3", "bsc:1x16", "bsr:6x1"} <= {each.name for each in advice.candidates}
+    for each in advice.candidates:
+        widths = {"pos_width": each.encoding.pos_width, "crd_width": each.encoding.crd_width}
+        layout = sparsel.scan(path).measure(each.name, dtype=dtype, pad=each.padded, **widths)
+        assert layout.nbytes == each.bytes, each.name
+
+
+def test_advice_counts_explicit_zeros(cli, tmp_path):
+    (tmp_path / "a.tns").write_text("1 1 0\n1 2 -0.0\n2 1 3\n2 1 -3\n2 2 5\n")
+    assert sparsel.advise(tmp_path / "a.tns").summary()["zeros"] == 3
+    assert sparsel.advise(tmp_path / "a.tns", dtype="pattern").zeros == 0
+    assert "3 explicit zeros, which convert --zeros drop" in cli("advise", "a.tns").stdout
+
+
 def test_advice_reports_what_could_never_be_built():
     tensor = sparsel.from_coo([[0], [0], [0]], [1.0], (10**6,) * 3)
     assert {each.name: each.bytes for each in sparsel.advise(tensor).candidates}[

@@ -51,6 +51,11 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         yield Text(
             f"{len(listed)} of {len(advice.candidates):,} layouts; --all lists them all.", "dim"
         )
+    if advice.zeros:
+        yield (
+            f"These sizes include {counted(advice.zeros, 'explicit zero')}, "
+            "which convert --zeros drop leaves out."
+        )
     if not advice.exhaustive:
         yield "At this rank, level orders were searched greedily: a better one may exist."
 

@@ -4,19 +4,27 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from sparsel import transforms
+from sparsel import kernels, transforms
+from sparsel.buffers import Scratch
 from sparsel.conversion import merged_by_rows
 from sparsel.dtypes import PATTERN, value_type
 from sparsel.encoding import Encoding, fit_blocks, node_spans
 from sparsel.encoding_names import coo_letters
-from sparsel.entries import Entries, least_shape
+from sparsel.entries import Entries, least_shape, length_of
 from sparsel.errors import DataError
 from sparsel.files import StrPath
 from sparsel.job import Job
-from sparsel.layout import Layout, count_nodes, greatest_position, narrowest_width, stored_type
+from sparsel.layout import (
+    Layout,
+    count_nodes,
+    greatest_position,
+    narrowest_width,
+    needed_bits,
+    stored_type,
+)
 from sparsel.plan import Plan, open_source
 from sparsel.shapes import Shape
-from sparsel.sorting import Sorted, sort
+from sparsel.sorting import Piece, Sorted, sort
 from sparsel.tensor import Tensor
 
 _EXHAUSTIVE_RANK = 4
@@ -39,20 +47,28 @@ class Advice(NamedTuple):
     exhaustive: bool  # False if level orders were searched greedily.
     shape: Shape
     entries: int
+    zeros: int = 0  # Entries whose value is zero. They are sized like any other.
 
     def summary(self) -> dict[str, Any]:
         rows = [{**each._asdict(), "encoding": str(each.encoding)} for each in self.candidates]
-        return {"candidates": rows, "exhaustive": self.exhaustive}
+        return {"candidates": rows, "exhaustive": self.exhaustive, "zeros": self.zeros}
 
 
 def advise(source: StrPath | Tensor | Plan, *, dtype: Any = None) -> Advice:
     """Size the tensor under level orders, dense and compressed mixes, blocks, diagonals and n:m."""
     wanted = None if dtype is None else value_type(dtype)
     with Job() as job:
-        adviser = _Adviser(merged_by_rows(open_source(source, job, wanted), wanted, job), job)
+        merged = merged_by_rows(open_source(source, job, wanted), wanted, job)
+        adviser = _Adviser(merged, job)
         found = {each.encoding.levels: each for each in adviser.candidates()}
         ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))
-        return Advice(ranked, adviser.rank <= _EXHAUSTIVE_RANK, adviser.shape, adviser.length)
+        zeros = sum(job.run("surveying", _count_zeros, merged.pieces, length_of))
+        return Advice(ranked, adviser.rank <= _EXHAUSTIVE_RANK, merged.shape, merged.length, zeros)
+
+
+def _count_zeros(piece: Piece, scratch: Scratch) -> int:
+    records = piece.plain_records(scratch)
+    return len(records) - len(kernels.drop_zeros(piece.keys.plain(), records))
 
 
 class _Adviser:
@@ -115,30 +131,42 @@ class _Adviser:
     def _count_prefixes(self, order: Sequence[int]) -> int:
         prefixes = [frozenset(order[:end]) for end in range(1, len(order) + 1)]
         if not all(prefix in self._distinct for prefix in prefixes):
-            counted = sort(
-                transforms.project(self._pattern, order),
-                Encoding.parse("csf", len(order)),
-                self._job,
-            )
+            projected = transforms.project(self._pattern, order)
+            counted = self._count(projected, Encoding.parse("csf", len(order)))
             self._distinct.update((prefix, sum(counted.opened(len(prefix)))) for prefix in prefixes)
         return self._distinct[prefixes[-1]]
 
-    def _sort(self, entries: Entries, encoding: Encoding) -> Sorted | None:
+    def _count(self, entries: Entries, encoding: Encoding) -> Sorted:
+        counted = sort(entries, encoding, self._job)
+        counted.discard(self._job)
+        return counted
+
+    def _count_padded(self, entries: Entries, encoding: Encoding) -> Sorted | None:
         try:
-            return sort(
-                entries._replace(shape=fit_blocks(encoding, self.shape, pad=True)),
-                encoding,
-                self._job,
-            )
+            shape = fit_blocks(encoding, self.shape, pad=True)
+            return self._count(entries._replace(shape=shape), encoding)
         except DataError:  # It does not fit, or the padded shape is past the limit.
             return None
 
     def _blocks(self) -> Iterator[Candidate]:
-        for side in _BLOCKS:
-            by_rows = Encoding.parse(f"bsr:{side}x{side}")
-            if side <= max(self.shape) and (counted := self._sort(self._pattern, by_rows)):
-                for encoding in (by_rows, Encoding.parse(f"bsc:{side}x{side}")):
-                    yield self._sized(encoding, [sum(counted.opened(2))] * 4)
+        for side in (side for side in _BLOCKS if side <= max(self.shape)):
+            for size, blocks in self._count_blocks(side):
+                for name in ("bsr", "bsc"):
+                    yield self._sized(Encoding.parse(f"{name}:{size}"), [blocks] * 4)
+
+    def _count_blocks(self, side: int) -> Iterator[tuple[str, int]]:
+        """The square, tall and wide blocks that hold any entry, from one sort."""
+        down = f"i floordiv {side} : dense"
+        across = f"j floordiv {side} : compressed, j mod {side}"
+        # A tall block is one column of a square one.
+        by_squares = f"(i, j) -> ({down}, {across} : compressed, i mod {side} : dense)"
+        if counted := self._count_padded(self._pattern, Encoding.parse(by_squares)):
+            yield f"{side}x{side}", sum(counted.opened(2))
+            yield f"{side}x1", sum(counted.opened(3))
+        # The entries are in this order already.
+        by_rows = f"(i, j) -> (i : dense, {across} : dense)"
+        if counted := self._count_padded(self._pattern, Encoding.parse(by_rows)):
+            yield f"1x{side}", sum(counted.opened(2))
 
     def _diagonals(self) -> Iterator[Candidate]:
         for diagonal in ("j - i", "i + j"):
@@ -146,10 +174,12 @@ class _Adviser:
                 Encoding.parse(f"(i, j) -> ({diagonal} : compressed, {run} : range)")
                 for run in "ji"
             ]
-            counted = sort(self._pattern, forms[0], self._job)
+            counted = self._count(self._pattern, forms[0])
             bias = forms[0].levels[0].axis.bias(self.shape)
             ends = [counted.pieces[0].first, counted.pieces[-1].last] if counted.pieces else []
             offsets = [counted.keys.unpack(key)[0] - bias for key in ends] or [0]
+            if needed_bits(offsets[0], offsets[-1], signed=True) > 64:
+                continue
             for encoding in forms:
                 yield self._sized(
                     encoding,
@@ -161,7 +191,7 @@ class _Adviser:
         for order in ("", ":1,0") if self.rank == 2 else ("",):
             for name in _STRUCTURES:
                 encoding = Encoding.parse(name + order, self.rank)
-                counted = self._sort(self._entries, encoding)
+                counted = self._count_padded(self._entries, encoding)
                 if counted is None:
                     break
                 yield self._sized(encoding, [0] * len(encoding.levels), listed=counted.length)
