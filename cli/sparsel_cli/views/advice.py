@@ -53,7 +53,7 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         )
     if advice.zeros:
         yield (
-            f"These sizes include {counted(advice.zeros, 'explicit zero')}, "
+            f"This includes {counted(advice.zeros, 'explicit zero')}, "
             "which convert --zeros drop leaves out."
         )
     if not advice.exhaustive:
