@@ -25,7 +25,7 @@ def spilled(tmp_path, monkeypatch):
         return block
 
     def measure(work):
-        with tiny_chunks(threads=1, size=200, memory=100, tmp_dir=folder):
+        with tiny_chunks(threads=1, size=150, memory=100, tmp_dir=folder):
             work()
         return max(sizes) / COUNT
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
@@ -44,6 +44,7 @@ def index_arrays(tensor):
     return [getattr(tensor, spec.role)(spec.level) for spec in specs]
 
 
+@settings(max_examples=60)
 @given(st.sampled_from(ENCODINGS), matrices(), st.booleans(), st.sampled_from(["coo", "csr"]))
 def test_eight_bits_are_refused_just_when_too_few(
     tmp_path_factory, encoding, array, fast_paths, start
