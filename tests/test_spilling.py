@@ -44,6 +44,7 @@ REPORTS = {
     "info": sparsel.info,
     "advise": sparsel.advise,
     "diff": lambda path: sparsel.diff(path, path),
+    "check": sparsel.check,
     "refused": lambda path: sparsel.check(path, duplicates="error"),
 }
 

@@ -130,12 +130,12 @@ def _convert(
         target.pos_width or encoding.pos_width, target.crd_width or encoding.crd_width
     )
     sorted_ = _sort_source(source, target, encoding, job, release)
-    layout = plan_layout(
-        sorted_,
-        job,
-        widen_pos=inherited and not target.pos_width,
-        widen_crd=inherited and not target.crd_width,
-    )
+    widen = (inherited and not target.pos_width, inherited and not target.crd_width)
+    try:
+        layout = plan_layout(sorted_, job, *widen)
+    except EncodingError:  # Another encoding may be tried.
+        sorted_.discard(job)
+        raise
     _warn_of_changes(source, target, sorted_, job)
     return Unassembled(sorted_, layout, target.zeros == "keep")
 
@@ -194,7 +194,9 @@ def _repeats_by_file(
     keys_only = _prepared(entries, target._replace(dtype=PATTERN))
     coo, found = Encoding.parse("coo", len(entries.shape)), []
     for feed in keys_only.feeds:
-        found.append((feed.path, sort(keys_only._replace(feeds=(feed,)), coo, job, "keep").repeats))
+        own = sort(keys_only._replace(feeds=(feed,)), coo, job, "keep")
+        own.discard(job)
+        found.append((feed.path, own.repeats))
     return [(path, repeats) for path, repeats in found if repeats]
 
 
@@ -262,6 +264,10 @@ def _sum_pattern(entries: Entries, encoding: Encoding, job: Job, release: bool) 
         "keep",
         release=release,
     )
-    if listed.repeats:
-        return sort(transforms.cast(listed.entries(), I64), encoding, job)
-    return sort(listed.entries(), encoding, job) if grouped else listed
+    if not (listed.repeats or grouped):
+        return listed
+    summed = sort(
+        transforms.cast(listed.entries(), I64 if listed.repeats else PATTERN), encoding, job
+    )
+    listed.discard(job)
+    return summed

@@ -280,7 +280,9 @@ def compact(
 def _used(entries: Entries, dimension: int, job: Job) -> Array:
     found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
     job.require(8 * found.length, "the map of a dimension")
-    return np.concatenate([np.empty(0, np.uint64), *map(_first_column, found.pieces)])
+    used = np.concatenate([np.empty(0, np.uint64), *map(_first_column, found.pieces)])
+    found.discard(job)
+    return used
 
 
 def _renumbered(entries: Entries, dimension: int, used: Array) -> Entries:

@@ -13,6 +13,7 @@ from sparsel.inputs import open_input
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.outputs import Output, is_stream, open_output
+from sparsel.result import Unassembled
 from sparsel.shapes import check_shape
 from sparsel.transforms import SYMMETRIES
 from sparsel.units import format_shape
@@ -143,6 +144,8 @@ class Destination(NamedTuple):
                 result, output, Writing(format_.name, source.comments, self.symmetry), job
             )
             output.finish()
+        if isinstance(result, Unassembled):  # One job may write many.
+            result.sorted.discard(job)
         return result.layout
 
     def _format_for(self, source: Source) -> registry.Format:

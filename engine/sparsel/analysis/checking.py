@@ -81,5 +81,6 @@ def check(
 def _fit(source: Source, target: Target, warnings: list[SparselError], job: Job) -> Layout:
     result = convert(source, target, job, release=False)
     if isinstance(result, Unassembled) and result.sorted.repeats and source.find_duplicates:
+        result.sorted.discard(job)
         warnings += source.find_duplicates(source.entries, MOST_PROBLEMS)
     return result.layout

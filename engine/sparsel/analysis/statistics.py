@@ -105,7 +105,7 @@ def info(
             with files.scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
-        merged = merged_by_rows(opened, wanted, job)
+        merged = merged_by_rows(opened, wanted, job, counts_duplicates=True)
         cells = prod(merged.shape)
         return Info(
             header,

@@ -152,7 +152,12 @@ def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:
         raise DataError(
             "only a complex matrix is written as hermitian", hint="pass --symmetry symmetric"
         )
-    if found := SymmetryTest(by_rows(entries, job), job).counterexample(symmetry):
+    matrix = by_rows(entries, job)
+    test = SymmetryTest(matrix, job)
+    found = test.counterexample(symmetry)
+    test.discard()
+    matrix.discard(job)
+    if found:
         where, opposite = (
             format_coordinates(found.coordinates),
             format_coordinates(found.coordinates[::-1]),

@@ -122,11 +122,13 @@ def _find_repeats(
     In folded chunks, only entries from opposite triangles count.
     """
     entries = Entries(shape, U64, (Feed(chunks, recipes),))
-    pieces = sort(entries, Encoding.parse("coo", len(shape)), job, "keep").pieces
-    task = partial(_repeats_in, chunks[0].folded, most)
+    listed = sort(entries, Encoding.parse("coo", len(shape)), job, "keep")
+    pieces, task = listed.pieces, partial(_repeats_in, chunks[0].folded, most)
     # With each piece goes the one before it, since the copies of one key may span several.
     found = job.map(task, list(zip([None, *pieces], pieces, strict=False)))
-    return sorted({pair for pairs in found for pair in pairs})[:most]  # A mirror repeats its pair.
+    repeats = sorted({pair for pairs in found for pair in pairs})  # A mirror repeats its pair.
+    listed.discard(job)
+    return repeats[:most]
 
 
 def _repeats_in(
