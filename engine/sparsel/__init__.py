@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sparsel.analysis.density import spy as spy
     from sparsel.analysis.difference import diff as diff
     from sparsel.analysis.statistics import info as info
+    from sparsel.compacting import compact as compact
     from sparsel.constructors import Builder as Builder
     from sparsel.constructors import empty as empty
     from sparsel.constructors import from_arrays as from_arrays
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from sparsel.constructors import from_dense as from_dense
     from sparsel.constructors import from_scipy as from_scipy
     from sparsel.constructors import from_torch as from_torch
-    from sparsel.editing import compact as compact
     from sparsel.editing import split as split
     from sparsel.encoding import Encoding as Encoding
     from sparsel.errors import DataError as DataError
@@ -44,8 +44,9 @@ _NAMES = {
     "analysis.density": "spy",
     "analysis.difference": "diff",
     "analysis.statistics": "info",
+    "compacting": "compact",
     "constructors": "Builder empty from_arrays from_coo from_dense from_scipy from_torch",
-    "editing": "compact split",
+    "editing": "split",
     "encoding": "Encoding",
     "errors": "DataError EncodingError ResourceError SparselError SparselWarning UsageError",
     "files": "read_header",

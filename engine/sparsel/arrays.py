@@ -1,19 +1,21 @@
 """Sources made of a caller's arrays: coordinates, a dense array, or level arrays."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparsel import paging
 from sparsel.batch import Batch
+from sparsel.buffers import Items, Scratch
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL, PATTERN, Array, ValueType, value_type
 from sparsel.encoding import Encoding
-from sparsel.entries import held_entries
+from sparsel.entries import EVERY, Chunk, held_entries, spans
 from sparsel.errors import DataError, UsageError
 from sparsel.job import Job
 from sparsel.kernels.checks import find_disorder, find_outside
-from sparsel.layout import Layout, count_nodes, with_default_widths
+from sparsel.layout import ArraySpec, Layout, count_nodes, with_default_widths
 from sparsel.limits import MAX_SIZE
 from sparsel.shapes import Shape, check_rank, check_shape
 from sparsel.storage import Storage
@@ -30,7 +32,7 @@ def index_array(items: Any, name: str) -> Array:
     return _native(array) if array.dtype.kind in "iu" else np.empty(0, np.int64)
 
 
-def value_array(values: Any) -> tuple[Array, ValueType]:
+def value_array(values: Any, job: Job | None = None) -> tuple[Array, ValueType]:
     """The values, flattened and as the engine holds them, and their type. None is a pattern."""
     if values is None:
         return np.empty(0, np.uint8), PATTERN
@@ -42,7 +44,9 @@ def value_array(values: Any) -> tuple[Array, ValueType]:
             f"values of type {array.dtype} are not supported", hint=error.hint
         ) from None
     flat = _native(array).reshape(-1).view(dtype.carrier)
-    return (flat.view(np.uint8) != 0 if dtype is BOOL else flat), dtype
+    if dtype is BOOL:
+        flat = paging.copied(flat.view(np.uint8), flat.dtype, job) if job else flat.view("u1") != 0
+    return flat, dtype
 
 
 def _as_array(items: Any, name: str) -> Array:
@@ -65,6 +69,15 @@ def _native(array: Array) -> Array:
     return np.require(
         array, array.dtype if array.dtype.isnative else array.dtype.newbyteorder("="), ["C", "A"]
     )
+
+
+def _contiguous(items: Any, job: Job) -> Any:
+    """Pay for the copy that an array with gaps needs, such as a row of a Fortran table."""
+    if type(items) is np.ndarray and not items.flags.c_contiguous:
+        if items.ndim == 1 and items.dtype.kind in "iu":
+            return paging.copied(items, items.dtype, job)
+        job.hold((1 + paging.is_paged(items)) * items.nbytes, "reordering an array")
+    return items
 
 
 def coordinate_batch(
@@ -93,7 +106,11 @@ def coordinate_batch(
     length = max(lengths, default=0)
     for dimension, column in enumerate(columns):
         size = MAX_SIZE if shape is None else shape[dimension]
-        if (at := find_outside(column, 0, size, range(length))) is not None:
+        for span in spans(length, paging.BLOCK_BYTES // 8):
+            at = find_outside(column, 0, size, span)
+            paging.let_go(column)
+            if at is None:
+                continue
             raise DataError(
                 f"coordinate {column[at]} of entry {at} is outside dimension {dimension}, "
                 f"of size {size}"
@@ -122,19 +139,40 @@ def coordinate_source(
     batch, sizes = coordinate_batch(
         coordinates, values, None if shape is None else check_shape(shape)
     )
-    return Source(held_entries(batch, sizes, job))
+    entries = held_entries(batch, sizes, job)
+    if any(map(paging.is_paged, arrays := [*batch.columns, batch.values])):
+        (feed,) = entries.feeds
+        chunks = [_PagedChunk(chunk, arrays) for chunk in feed.chunks]
+        entries = entries._replace(feeds=(feed._replace(chunks=chunks),))
+    return Source(entries)
+
+
+class _PagedChunk(NamedTuple):
+    chunk: Chunk
+    arrays: Sequence[Items]
+
+    @property
+    def length(self) -> int:
+        return self.chunk.length
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        paging.let_go(*self.arrays)
+        return self.chunk.load(scratch, which)
 
 
 def dense_source(values: Any, job: Job) -> Source:
     array = _as_array(values, "the array")
-    shape, order = check_shape(array.shape), range(array.ndim)
-    spelling = "dense"
-    if array.flags.f_contiguous and not array.flags.c_contiguous:
-        array, spelling = array.T, "dense:" + ",".join(map(str, reversed(order)))
-    flat, dtype = value_array(array)
+    shape, by_columns = array.shape, array.flags.f_contiguous and not array.flags.c_contiguous
+    flat, dtype = value_array(array.T if by_columns else array, job)
+    layout = dense_layout(check_shape(shape), dtype, by_columns)
+    return Source(paging.PagedStorage(layout, {"values": flat}, strict=True).entries(job))
+
+
+def dense_layout(shape: Shape, dtype: ValueType, by_columns: bool) -> Layout:
+    backwards = ",".join(map(str, reversed(range(len(shape)))))
+    spelling = f"dense:{backwards}" if by_columns and shape else "dense"
     encoding = Encoding.parse(spelling, len(shape)).with_widths(32, 32)
-    layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, shape))
-    return Source(Storage(layout, {"values": flat}, strict=True).entries(job))
+    return Layout(shape, dtype, encoding, count_nodes(encoding, shape, shape))
 
 
 def level_storage(
@@ -150,8 +188,8 @@ def level_storage(
     """
     sizes = check_shape(shape)
     encoding = Encoding.parse(encoding, len(sizes))
-    arrays = {name: index_array(items, name) for name, items in indices.items()}
-    flat, dtype = value_array(values)
+    arrays = {name: index_array(_contiguous(items, job), name) for name, items in indices.items()}
+    flat, dtype = value_array(_contiguous(values, job), job)
     if dtype is not PATTERN:
         arrays["values"] = flat
 
@@ -176,19 +214,20 @@ def level_storage(
         encoding.pos_width or given_width("pos"), encoding.crd_width or given_width("coo")
     )
     layout = layout._replace(encoding=with_default_widths(stated, sizes, layout.nodes))
-    storage = Storage(
-        layout,
-        {spec.name: _retyped(arrays[spec.name], spec.dtype, spec.name) for spec in layout.arrays},
-        False,
-    )
+    typed = {spec.name: _retyped(arrays[spec.name], spec, job) for spec in layout.arrays}
+    storage = paging.PagedStorage(layout, typed, strict=False)
     validate(storage, job)
     return storage
 
 
-def _retyped(array: Array, dtype: "np.dtype[Any]", name: str) -> Array:
+def _retyped(array: Array, spec: ArraySpec, job: Job) -> Array:
+    dtype = spec.dtype
     if array.dtype != dtype and len(array):
         limits = np.iinfo(dtype)
-        for extreme in (int(array.min()), int(array.max())):
+        ends = [int(end) for block in paging.blocks(array) for end in (block.min(), block.max())]
+        for extreme in (min(ends), max(ends)):
             if not limits.min <= extreme <= limits.max:
-                raise DataError(f"{name} holds {extreme}, which does not fit {dtype}")
-    return array.view(dtype) if array.itemsize == dtype.itemsize else array.astype(dtype)
+                raise DataError(f"{spec.name} holds {extreme}, which does not fit {dtype}")
+    if array.itemsize == dtype.itemsize:
+        return array.view(dtype)
+    return paging.copied(array, dtype, job)

@@ -20,10 +20,11 @@ from sparsel.errors import (
     from_os_error,
     warn_caller,
 )
+from sparsel.ledger import Ledger
 from sparsel.settings import Progress, current_settings
 from sparsel.store import Store
 from sparsel.units import format_bytes
-from sparsel.workers import Call, Workers
+from sparsel.workers import Call, Workers, threads_that_fit
 
 if TYPE_CHECKING:
     from sparsel.cluster import Cluster
@@ -35,12 +36,14 @@ _LEAST_WORK_BYTES = 4 * 2**20  # Per thread. Below this, the fixed overhead cove
 _MOST_WORK_BYTES = 2**30
 _SCRATCH_BYTES = 2**25  # Enough for most tasks, so that it seldom has to move.
 _LARGEST_SHARE = 6
+_TRIFLING_BYTES = 2**16  # Not worth a file, whatever the budget.
 
 
 class Job:
     """Runs tasks, each a function of one item and a `Scratch`, and cleans up after them.
 
-    Half of the budget holds waiting entries; the threads share the other half as working memory.
+    What is held whole comes off the budget first. Half of the rest holds waiting entries, and the
+    threads share the other half as working memory.
     `shared_folder` lets a job go to a cluster, if one is set, and says where its output will be.
     """
 
@@ -52,13 +55,15 @@ class Job:
         self._local = threading.local()
         self._ended = False
         self.subject: str | None = None  # The file to name in a message that names none.
+        self._held = Ledger()
+        self._required: dict[str, int] = {}
         self.cluster: Cluster | None = None
         if settings.tmp_dir is not None and not os.path.isdir(settings.tmp_dir):
             raise ResourceError("the folder for spill files does not exist", path=settings.tmp_dir)
 
         self.memory = settings.memory or machine.available_memory() * 3 // 4
-        most_threads = max(self.memory // (2 * _LEAST_WORK_BYTES), 2)
-        self.threads = min(settings.threads or machine.core_count(), most_threads)
+        wanted = settings.threads or machine.core_count()
+        self.threads = threads_that_fit(min(wanted, _most_threads(self.memory)))
         share = self.memory // (2 * self.threads)
         if settings.scheduler and shared_folder is not None:
             self.store = Store(0, settings.tmp_dir or shared_folder)
@@ -67,6 +72,7 @@ class Job:
             self.store = Store(self.memory // 2, settings.tmp_dir)
             self._exits.callback(self.store.close)
         self.work_bytes = min(max(share, _LEAST_WORK_BYTES), _MOST_WORK_BYTES)
+        self._scratch_limit = self.work_bytes
 
     def _join_cluster(self, address: str) -> "Cluster":
         from sparsel.cluster import connect
@@ -109,19 +115,64 @@ class Job:
         """How many entries to walk at a time: as columns, remapped, and as text, they must fit."""
         return max(min(self.tuning.chunk_entries, self.work_bytes // (64 * (columns + 3))), 1)
 
+    def has_room(self, size: int) -> bool:
+        """Whether to hold an array that could also be on disk. The pipeline must not be starved."""
+        held = self._held.total() + size
+        if size == 0 or held <= _TRIFLING_BYTES:
+            return True
+        return held <= self.memory // 2 and held + self.store.in_use() <= self.memory * 3 // 4
+
+    def hold(self, size: int, what: str) -> Callable[[], object]:
+        """Charge for `size` more bytes, or refuse before they are taken. Returns their refund."""
+        self.afford(size, what)
+        return self.charge(size)
+
     def require(self, size: int, what: str) -> None:
-        """Refuse, before it starts, work that must be held in memory and does not fit."""
-        if size <= self.memory // 4:  # The job itself leaves this much, and asking takes a while.
-            return
-        room = self.settings.memory or machine.available_memory()
-        if size > max(room, _LEAST_WORK_BYTES):
-            limit = "the budget is" if self.settings.memory else "there is only"
+        """Like `hold`, for one thing that may grow: only the largest size of `what` is charged."""
+        if (more := size - self._required.get(what, 0)) > 0:
+            self.hold(more, what)
+            self._required[what] = size
+
+    def charge(self, size: int) -> Callable[[], object]:
+        """Like `hold`, for memory that is known to fit or is taken already."""
+        refund = self._held.charge(size)
+        self._share_out()
+        return refund
+
+    def afford(self, size: int, what: str, *, alone: bool = False) -> None:
+        """Refuse `size` bytes that do not fit beside what the job holds, or even `alone`."""
+        if size + self._held.total() + self.store.in_use() <= self.memory // 4:
+            return  # The job itself leaves this much, and asking takes a while.
+        self.store.shed()
+        held, waiting = (0, 0) if alone else (self._held.total(), self.store.in_use())
+        if self.settings.memory:
+            limit, room, size = "the budget is", self.settings.memory, size + held
+        else:  # What is taken already is no longer free.
+            limit, room, waiting = "there is only", machine.available_memory(), 0
+        if size + waiting > max(room, _LEAST_WORK_BYTES):
+            # Waiting entries would take up to half of a larger budget too.
+            needed = max(2 * size, size + waiting) if waiting else size
             raise ResourceError(
-                f"{what} needs {format_bytes(size)} of memory at once, "
+                f"{what} needs {format_bytes(needed)} of memory at once, "
                 f"but {limit} {format_bytes(room)}",
-                hint="raise --memory, or use text, spl or raw files, "
-                "which are read and written in pieces",
+                hint="raise --memory, or use files that are read and written in pieces, "
+                "such as mtx, tns and spl",
             )
+
+    def _share_out(self) -> None:
+        if self.cluster:  # Then the budget is each worker's, and what is held is here.
+            return
+        rest = max(self.memory - self._held.total(), 0)
+        self.store.allowance = rest // 2
+        working = rest - max(rest // 2, self.store.in_use())
+        if (threads := _most_threads(2 * working)) < self.threads:
+            self.threads, self._workers = threads, None  # The old ones finish, and then idle.
+            self._local = threading.local()
+        self.work_bytes = min(max(working // self.threads, _LEAST_WORK_BYTES), _MOST_WORK_BYTES)
+        if self.work_bytes < self._scratch_limit * 7 // 8:
+            self._local = threading.local()  # Drops scratch that grew under the larger share.
+            self._scratch_limit = self.work_bytes
+        self._scratch_limit = max(self._scratch_limit, self.work_bytes)
 
     def warn(self, message: str, path: str | None = None) -> None:
         (self.settings.on_warning or warn_caller)(SparselWarning(message, path or self.subject))
@@ -221,3 +272,7 @@ class Job:
         )
         scratch.reset()
         return task(item, scratch)
+
+
+def _most_threads(memory: int) -> int:
+    return max(memory // (2 * _LEAST_WORK_BYTES), 2)

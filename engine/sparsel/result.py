@@ -1,18 +1,21 @@
 """A finished tensor, whether stored already or still in sorted pieces: what a writer is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sparsel import transforms
 from sparsel.assembly import Assembly, assembly_tasks
-from sparsel.buffers import Items, Scratch, allocate_array
+from sparsel.buffers import Items, Scratch
 from sparsel.dtypes import Array
 from sparsel.entries import Entries, spans
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.sorting import Sorted
 from sparsel.storage import Storage
+
+if TYPE_CHECKING:
+    from sparsel.paging import Draft
 
 _WINDOW_BYTES = 32 * 2**20
 
@@ -36,7 +39,10 @@ class Result(Protocol):
         """Tasks whose windows, taken in order, make up every array."""
 
     def storage(self, job: Job) -> Storage:
-        """The whole arrays, in memory or mapped."""
+        """The whole arrays: those of a file, mapped, or else no more than the budget."""
+
+    def paged(self, job: Job) -> Storage:
+        """The whole arrays, of any size, for a caller that unloads them as it passes over them."""
 
 
 class _Copy(NamedTuple):
@@ -73,6 +79,13 @@ class Stored(NamedTuple):
         ]
 
     def storage(self, job: Job) -> Storage:
+        from sparsel.paging import is_paged
+
+        if any(map(is_paged, self.held.arrays.values())):
+            job.afford(self.layout.nbytes, "the whole tensor", alone=True)
+        return self.held
+
+    def paged(self, job: Job) -> Storage:
         return self.held
 
 
@@ -83,7 +96,9 @@ class Unassembled(NamedTuple):
 
     def entries(self, job: Job) -> Entries:
         if self.lists_fill and self.layout.encoding.has_fill:
-            return transforms.with_zeros(self.storage(job).entries(job), "keep")
+            # Workers are sent the arrays themselves.
+            storage = self.storage(job) if job.cluster else self.paged(job)
+            return transforms.with_zeros(storage.entries(job), "keep")
         return self.sorted.entries()
 
     def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
@@ -92,21 +107,39 @@ class Unassembled(NamedTuple):
         )
 
     def storage(self, job: Job) -> Storage:
-        job.require(self.layout.nbytes, "the whole tensor")
-        arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in self.layout.arrays}
-        tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES, job)
-        list(
-            job.run(
-                "assembling",
-                partial(_fill, arrays),
-                tasks,
-                lambda task: task.nbytes,
-                "bytes",
-                here=True,
-            )
+        job.afford(self.layout.nbytes, "the whole tensor", alone=True)
+        return self.paged(job) if job.settings.memory else self._in_memory(job)
+
+    def paged(self, job: Job) -> Storage:
+        from sparsel.paging import Draft, PagedStorage
+
+        if job.has_room(self.layout.nbytes):
+            return self._in_memory(job)
+        drafts = {spec.name: Draft(spec.length, spec.dtype, job) for spec in self.layout.arrays}
+        tasks = assembly_tasks(
+            self.sorted, self.layout, min(job.work_bytes // 2, _WINDOW_BYTES), job
         )
+        _assemble(partial(_write, drafts), tasks, job)
+        arrays = {name: draft.finish() for name, draft in drafts.items()}
+        return PagedStorage(self.layout, arrays, self.sorted.distinct)
+
+    def _in_memory(self, job: Job) -> Storage:
+        from sparsel.paging import in_memory
+
+        arrays = {spec.name: in_memory(spec.length, spec.dtype, job) for spec in self.layout.arrays}
+        tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES, job)
+        _assemble(partial(_fill, arrays), tasks, job)
         return Storage(self.layout, arrays, self.sorted.distinct)
+
+
+def _assemble(place: Callable[[Assembly, Scratch], None], tasks: list[Assembly], job: Job) -> None:
+    list(job.run("assembling", place, tasks, lambda task: task.nbytes, "bytes", here=True))
 
 
 def _fill(arrays: dict[str, Array], task: Assembly, scratch: Scratch) -> None:
     task.fill(arrays, scratch)
+
+
+def _write(drafts: Mapping[str, "Draft"], task: Assembly, scratch: Scratch) -> None:
+    for name, (first, items) in task.produce(scratch).items():
+        drafts[name].write(first, items)

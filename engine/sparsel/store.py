@@ -2,9 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, NamedTuple, TypeAlias
 
 from sparsel.buffers import Scratch, allocate
 from sparsel.errors import ResourceError
@@ -56,6 +56,35 @@ class Store:
                 self._folder = os.path.abspath(folder)
             return self._folder
 
+    def nameless_file(self) -> IO[bytes]:
+        """A temporary file that goes when it is neither open nor mapped."""
+        import tempfile
+
+        return tempfile.TemporaryFile(buffering=0, prefix="sparsel-", dir=self._parent_folder)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Inside, a failure is one of the folder for temporary files."""
+        import tempfile
+
+        try:
+            yield
+        except OSError as error:
+            raise _spill_error(error, self._parent_folder or tempfile.gettempdir()) from None
+
+    def in_use(self) -> int:
+        """The bytes of memory that it has taken, once spare ones above its allowance are gone."""
+        with self._lock:
+            while self._slabs and self._allocated > self.allowance:
+                self._allocated -= len(self._slabs.pop())
+            return self._allocated
+
+    def shed(self) -> None:
+        """Give back the memory that no block uses any more."""
+        with self._lock:
+            while self._slabs:
+                self._allocated -= len(self._slabs.pop())
+
     def keep(
         self, shelf: str, size: int, fill: Callable[[memoryview], object], scratch: Scratch
     ) -> Block:
@@ -83,7 +112,7 @@ class Store:
     def _find_slab(self, size: int) -> memoryview | None:
         while self._slabs:
             slab = self._slabs.pop()
-            if len(slab) >= size:
+            if len(slab) >= size and self._allocated <= self.allowance:
                 return slab
             self._allocated -= len(slab)
         # A small job is not worth clearing a huge page for.

@@ -3,12 +3,36 @@
 concurrent.futures would do, but it loads logging, which is a tenth of the command's start-up.
 """
 
+import resource
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
+from sparsel import machine
+
 Answer = TypeVar("Answer")
+
+_STACK_BYTES = 2**23  # Unless a limit on the stack says otherwise.
+_ARENA_BYTES = 2**26  # The addresses that glibc's allocator sets aside for each thread.
+_UNTOUCHED_BYTES = 2**25  # Scratch that is mapped ahead of its use.
+
+
+def threads_that_fit(wanted: int) -> int:
+    """Fewer, if the process may map too little. A thread maps far more than it ever touches."""
+    addresses, data, stack = map(
+        _limit, (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_STACK)
+    )
+    if not (addresses or data):
+        return wanted
+    each = (stack or _STACK_BYTES) + _UNTOUCHED_BYTES + (_ARENA_BYTES if addresses else 0)
+    # That is half of what the limit leaves, and the budget comes out of the other half.
+    return max(min(wanted, machine.available_memory() // each), 1)
+
+
+def _limit(kind: int) -> int | None:
+    limit = resource.getrlimit(kind)[0]
+    return None if limit == resource.RLIM_INFINITY else limit
 
 
 class Call(Generic[Answer]):
@@ -56,7 +80,10 @@ class Workers:
             try:
                 self._threads[-1].start()
             except RuntimeError as error:  # No room for its stack.
-                raise MemoryError(error) from None
+                self._threads.pop()
+                if not self._threads:
+                    raise MemoryError(error) from None
+                self._most_threads = len(self._threads)
         call = Call(function)
         self._calls.put(call)
         return call

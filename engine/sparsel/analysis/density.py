@@ -1,9 +1,9 @@
 """Where the entries are: counts on a grid, whose size follows the picture and not the shape."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import combinations, islice
-from threading import get_ident
+from math import prod
+from threading import Lock, get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from sparsel.files import StrPath
 from sparsel.job import Job
 from sparsel.kernels.checks import add_to_grid
 from sparsel.plan import Plan, open_source
-from sparsel.shapes import check_dimension
+from sparsel.shapes import Shape, check_dimension
 from sparsel.tensor import Tensor
 
 _MOST_PAIRS = 10
@@ -43,10 +43,12 @@ def spy(
     height: int = 64,
     width: int = 64,
     pairs: Sequence[tuple[int, int]] | None = None,
+    drawing_bytes: int = 0,
 ) -> list[Density]:
     """Bin the entries, on at most `height` by `width` cells, for each pair of dimensions.
 
-    Unless `pairs` names them, those are all pairs, up to the first ten.
+    Unless `pairs` names them, those are all pairs, up to the first ten. `drawing_bytes` is what the
+    caller will need for each cell afterwards, so that the budget covers that too.
     """
     if not (1 <= height <= _MOST_CELLS and 1 <= width <= _MOST_CELLS):
         raise UsageError(f"a picture has from 1 to {_MOST_CELLS} cells each way")
@@ -59,21 +61,46 @@ def spy(
         ]
         if rank < 2:
             entries, chosen = transforms.reshape(entries, (1, *(entries.shape or (1,)))), []
+        chosen = chosen or list(islice(combinations(range(len(entries.shape)), 2), _MOST_PAIRS))
+        matrices = [transforms.project(entries, pair) for pair in chosen]
+        grids = [_grid(matrix.shape, height, width) for matrix in matrices]
+        cells = sum(prod(sides) for _, sides in grids)
+        job.afford((8 + drawing_bytes) * cells, "a picture of this size", alone=True)
+        job.hold(8 * cells, "a picture of this size")
         views = []
-        for pair in chosen or islice(combinations(range(len(entries.shape)), 2), _MOST_PAIRS):
-            matrix = transforms.project(entries, pair)
+        for pair, matrix, (steps, sides) in zip(chosen, matrices, grids, strict=True):
             rows, columns = matrix.shape
-            steps = (max(-(-rows // height), 1), max(-(-columns // width), 1))
-            empty = np.zeros((-(-rows // steps[0]), -(-columns // steps[1])), np.uint64)
-            view = Density(pair if rank > 1 else tuple(range(rank)), (rows, columns), steps, empty)
-            grids: dict[int, Array] = {}
-            list(job.run("binning", partial(_bin, view, grids), matrix.parts, length_of))
-            views.append(view._replace(counts=sum(grids.values(), empty).astype(np.int64)))
+            dimensions = pair if rank > 1 else tuple(range(rank))
+            views.append(Density(dimensions, (rows, columns), steps, np.zeros(sides, np.int64)))
+            _count(views[-1], matrix.parts, job)
         return views
 
 
-def _bin(view: Density, grids: dict[int, Array], part: Part, scratch: Scratch) -> None:
-    """Each thread counts on a grid of its own."""
-    if get_ident() not in grids:
-        grids[get_ident()] = np.zeros_like(view.counts)
-    add_to_grid(part.load(scratch), view.shape, view.steps, grids[get_ident()])
+def _grid(shape: Shape, height: int, width: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The coordinates in a cell each way, and the cells each way."""
+    rows, columns = shape
+    steps = (max(-(-rows // height), 1), max(-(-columns // width), 1))
+    return steps, (-(-rows // steps[0]), -(-columns // steps[1]))
+
+
+def _count(view: Density, parts: Sequence[Part], job: Job) -> None:
+    """Each thread counts on a grid of its own if there is room, or else they take turns at one."""
+    whole, lock = view.counts.view(np.uint64), Lock()
+    grids: dict[int, Array] = {}
+    is_shared = not job.has_room(job.threads * whole.nbytes)
+    refund = job.charge(0 if is_shared else job.threads * whole.nbytes)
+
+    def count(part: Part, scratch: Scratch) -> None:
+        batch = part.load(scratch)
+        if is_shared:
+            with lock:
+                add_to_grid(batch, view.shape, view.steps, whole)
+            return
+        if get_ident() not in grids:
+            grids[get_ident()] = np.zeros_like(whole)
+        add_to_grid(batch, view.shape, view.steps, grids[get_ident()])
+
+    list(job.run("binning", count, parts, length_of))
+    for grid in grids.values():
+        whole += grid
+    refund()

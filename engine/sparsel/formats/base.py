@@ -9,7 +9,7 @@ A module may also define `default_encoding(source) -> str | None`, for when the 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sparsel.conversion import Source
+from sparsel.conversion import Source, Target
 from sparsel.dtypes import ValueType
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError
@@ -60,6 +60,13 @@ class Writing(NamedTuple):
     format: str
     comments: tuple[str, ...] = ()
     symmetry: str = "general"
+    widths: tuple[int | None, int | None] = (None, None)  # Of positions and coordinates, if stated.
+
+
+def stated_widths(target: Target) -> tuple[int | None, int | None]:
+    """The widths that the user asked for, in options or in the encoding."""
+    encoding = Encoding.parse(target.encoding or "coo")
+    return target.pos_width or encoding.pos_width, target.crd_width or encoding.crd_width
 
 
 def cannot_hold(format_name: str, what: str, alternatives: str) -> DataError:

@@ -2,11 +2,12 @@
 
 import json
 import re
-from functools import partial
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 
+from sparsel import paging
 from sparsel.compression import split_compression
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL, PATTERN, Array, ValueType, value_type
@@ -22,11 +23,12 @@ from sparsel.formats.binsparse_levels import (
 from sparsel.formats.hdf5 import Datasets, write_datasets
 from sparsel.formats.manifest import member, parse_object, read_shape
 from sparsel.formats.numpy_files import Archive, refuse_fill, write_archive
+from sparsel.formats.streamed import ROLES, Streamed, streamed_values, warn_of_widths
 from sparsel.formats.triangles import mirrored
 from sparsel.inputs import Input
 from sparsel.interop import layouts
 from sparsel.job import Job
-from sparsel.layout import count_nodes
+from sparsel.layout import Layout, count_nodes, greatest_position
 from sparsel.outputs import Output
 from sparsel.result import Result
 from sparsel.transforms import MIRRORED
@@ -38,12 +40,13 @@ _SYMMETRIES = {
     for symmetry in MIRRORED
     for triangle in ("lower", "upper")
 }
+_ARRAY_NAMES = {"positions": "pointers_to", "coordinates": "indices"}
 _NAMES_OF_TYPES = {dtype: name for name, dtype in TYPE_NAMES.items()}
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     if file.head.startswith(b"PK"):
-        return scan_archive(Archive(file.local_file(job), job), job)
+        return scan_archive(Archive(file.local_file(job), job), options, job)
     datasets = Datasets(file.local_file(job), job)
     text = datasets.attribute("binsparse")
     if text is None:
@@ -51,14 +54,14 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             "this HDF5 file has no binsparse attribute in its root group, so it is not Binsparse",
             hint="export the matrix from the program that wrote it, as .mtx or .npz",
         )
-    return _scan(datasets, text, job)
+    return _scan(datasets, text, options, job)
 
 
-def scan_archive(archive: Archive, job: Job) -> Scanned:
-    return _scan(archive, archive.read_text("binsparse"), job)
+def scan_archive(archive: Archive, options: Reading, job: Job) -> Scanned:
+    return _scan(archive, archive.read_text("binsparse"), options, job)
 
 
-def _scan(container: Container, text: str, job: Job) -> Scanned:
+def _scan(container: Container, text: str, options: Reading, job: Job) -> Scanned:
     whole = parse_object(text.encode(errors="replace"))
     described = member(whole, "binsparse", dict)
     version = str(described.get("version"))
@@ -92,7 +95,13 @@ def _scan(container: Container, text: str, job: Job) -> Scanned:
         encoding,
         tuple(comment.splitlines()) if isinstance(comment, str) else (),
     )
-    return Scanned(header, partial(_load, container, header, shared, job))
+
+    def load() -> Source:
+        with closing(container):
+            stored = _load(container, header, shared, job)
+        return mirrored(stored, header.symmetry, job, options.dtype)
+
+    return Scanned(header, load)
 
 
 def _read_one(container: Container, name: str, dtype: ValueType) -> Array:
@@ -105,7 +114,7 @@ def _read_values(container: Container, name: str, dtype: ValueType) -> Array:
     items = container.read(name).reshape(-1)
     items = items.astype(items.dtype.newbyteorder("="), copy=False)
     if dtype is BOOL and items.dtype.kind in "biu" and items.itemsize == 1:
-        if items.view(np.uint8).max(initial=0) > 1:
+        if any(block.max() > 1 for block in paging.blocks(items.view(np.uint8))):
             raise DataError(f"{name} holds a bint8 that is neither 0 nor 1")
         return items.view(np.bool_)
     if dtype.kind == "c" and items.dtype == f"f{dtype.itemsize // 2}" and len(items) % 2 == 0:
@@ -139,10 +148,8 @@ def _load(container: Container, header: Header, shared: "Array | None", job: Job
     if shared is None:
         values = _read_values(container, "values", header.dtype)
     elif header.dtype is not PATTERN:
-        job.require(count * shared.itemsize, "repeating the iso value")
-        values = shared.repeat(count)
-    source = layouts.level_source(shape, encoding, indices, values, job)
-    return mirrored(source, header.symmetry, job)
+        values = paging.copied(np.broadcast_to(shared, (count,)), shared.dtype, job)
+    return layouts.level_source(shape, encoding, indices, values, job)
 
 
 def default_encoding(source: Source) -> str | None:
@@ -159,28 +166,32 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         raise wrong_layout(
             "binsparse", layout.encoding, "dense, compressed and COO levels in any order"
         )
-    storage = result.storage(job)
+    storage = result.paged(job)
     if not storage.strict:
         raise cannot_hold("binsparse", "duplicates", "npz, mtx and spl")
 
     for_finch = options.format == "binsparse-finch"  # It knows no iso, and expects a fill value.
+    specs = [s for s in layout.arrays if s.level is not None and s.name != "positions_0"]
+    index_types = _index_types(layout, options, for_finch)
+    warn_of_widths({spec.role: index_types[spec.role] for spec in specs}, options, output, job)
     arrays = {
-        name.replace("positions", "pointers_to").replace("coordinates", "indices"): array
-        for name, array in layouts.signed_indices(storage).items()
-        if name != "positions_0"
+        f"{_ARRAY_NAMES[spec.role]}_{spec.level}": Streamed.of(
+            storage.arrays[spec.name], index_types[spec.role], storage
+        )
+        for spec in specs
     }
-    arrays["values"] = storage.values
-    if layout.dtype is PATTERN:
-        arrays["values"] = np.ones(layout.entries if for_finch else 1, np.bool_)
+    arrays["values"] = streamed_values(storage, np.bool_)
+    if layout.dtype is PATTERN and not for_finch:
+        arrays["values"] = Streamed.of(np.ones(1, np.bool_))
     if for_finch:
-        arrays["fill_value"] = np.zeros(1, arrays["values"].dtype)
+        arrays["fill_value"] = Streamed.of(np.zeros(1, arrays["values"].dtype))
     types = {name: _NAMES_OF_TYPES[value_type(array.dtype)] for name, array in arrays.items()}
     if layout.dtype is PATTERN and not for_finch:
         types["values"] = "iso[bint8]"
     whole: dict[str, Any] = {
         "binsparse": {
             "version": "0.1" if for_finch else "0.1.0",
-            **describe_levels(levels),
+            **describe_levels(levels, for_finch),
             "shape": layout.shape,
             "number_of_stored_values": layout.entries,
             **({"fill": True} if for_finch else {}),
@@ -195,5 +206,20 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         write_datasets(output.file(), {"binsparse": json.dumps(whole)}, arrays)
 
 
-def _as_real_numbers(array: Array) -> Array:
-    return array.view(np.uint8 if array.dtype.kind == "b" else array.real.dtype)
+def _index_types(layout: Layout, options: Writing, for_finch: bool) -> dict[str, "np.dtype[Any]"]:
+    """A stated width is kept. It is signed where readers are used to that, and it is enough."""
+    types = dict.fromkeys(ROLES, layouts.signed_type(layout))
+    # Finch counts from 1, and holds the sizes too, in these types.
+    ends = greatest_position(layout.encoding, layout.nodes) + 1, max(layout.shape, default=0)
+    for role, bits, end in zip(ROLES, options.widths, ends, strict=True):
+        if bits and not (for_finch and end >= 2**bits):
+            types[role] = np.dtype(f"{'u' if bits < 32 or end >= 2 ** (bits - 1) else ''}int{bits}")
+    return types
+
+
+def _as_real_numbers(array: Streamed) -> Streamed:
+    if array.dtype.kind not in "bc":
+        return array
+    (items,) = array.rows
+    numbers = items.view(np.uint8 if array.dtype.kind == "b" else items.real.dtype)
+    return Streamed.of(numbers, owner=array.owner)

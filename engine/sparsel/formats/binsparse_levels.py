@@ -64,7 +64,19 @@ def read_levels(described: dict[str, Any], rank: int) -> Levels:
     order = levels.order or tuple(range(rank))
     if any(type(axis) is not int for axis in order) or sorted(order) != list(range(rank)):
         raise DataError(f"transpose must list each dimension from 0 to {rank - 1} once")
+    if "attrs" in described and "format" not in described:  # Finch wrote it.
+        order = _finch_order(order)
     return levels._replace(order=order)
+
+
+def _finch_order(order: tuple[int, ...]) -> tuple[int, ...]:
+    """Our order as Finch's transpose, or the other way round.
+
+    The specification lists each level's dimension. Finch lists each dimension's level, and counts
+    both from the last.
+    """
+    last = len(order) - 1
+    return tuple(last - order.index(last - at) for at in range(len(order)))
 
 
 def _custom(custom: dict[str, Any]) -> Levels:
@@ -91,7 +103,7 @@ def levels_of(encoding: Encoding) -> Levels | None:
     return Levels(groups, tuple(level.axis.dimension for level in encoding.levels))
 
 
-def describe_levels(levels: Levels) -> dict[str, Any]:
+def describe_levels(levels: Levels, for_finch: bool = False) -> dict[str, Any]:
     for name, known in _PREDEFINED.items():
         if known == levels:
             return {"format": name}
@@ -99,6 +111,9 @@ def describe_levels(levels: Levels) -> dict[str, Any]:
     for kind, rank in reversed(levels.groups):
         level = {"level_desc": kind, "rank": rank, "level": level}
     custom: dict[str, Any] = {"level": level}
+    if for_finch and (transpose := _finch_order(levels.order)) != levels.order:
+        # Marked as Finch's own files are, which tells a reader whose list this is.
+        return {"custom": {**custom, "transpose": transpose}, "attrs": {}}
     if list(levels.order) != sorted(levels.order):
         custom["transpose"] = levels.order
     return {"format": "custom", "custom": custom}

@@ -3,9 +3,11 @@
 import os
 from typing import Any
 
+from sparsel import paging
 from sparsel.dtypes import Array
 from sparsel.errors import DataError, missing_extra, quote
 from sparsel.formats.numpy_files import MOST_DEFLATION, Described, blaming_damage
+from sparsel.formats.streamed import Streamed
 from sparsel.job import Job
 from sparsel.outputs import reserve
 
@@ -21,13 +23,16 @@ def _h5py() -> Any:
 
 
 class Datasets:
-    """An HDF5 file, which stays open until the job ends."""
+    """An HDF5 file, which stays open until it is closed or the job ends."""
 
     def __init__(self, path: str, job: Job) -> None:
-        self._job, self._size, self._held = job, os.path.getsize(path), 0
+        self._job, self._size = job, os.path.getsize(path)
         with blaming_damage("HDF5"):
             self._file = _h5py().File(path, "r", locking=False)
         job.enter(self._file.close)
+
+    def close(self) -> None:
+        self._file.close()
 
     def attribute(self, name: str) -> str | None:
         with blaming_damage("HDF5"):
@@ -60,14 +65,21 @@ class Datasets:
         return described
 
     def read(self, name: str) -> Array:
-        self._held += self.describe(name).nbytes
-        self._job.require(self._held, "reading the file")
+        described = self.describe(name)
         with blaming_damage("HDF5"):
-            array: Array = self._file[name][...]
-        return array
+            dataset = self._file[name]
+            if len(described.shape) != 1:
+                self._job.hold(described.nbytes, "reading the file")
+                array: Array = dataset[...]
+                return array
+            # Whole chunks are read, since any part of a compressed one costs all of it.
+            (chunk,), dtype = dataset.chunks or (1,), described.dtype.newbyteorder("=")
+            self._job.require(3 * chunk * dtype.itemsize, "unpacking a chunk of the file")
+            step = max(paging.BLOCK_BYTES // (chunk * dtype.itemsize), 1) * chunk
+            return paging.collect(len(dataset), dtype, dataset.read_direct, self._job, step)
 
 
-def write_datasets(path: str, attributes: dict[str, str], arrays: dict[str, Array]) -> None:
+def write_datasets(path: str, attributes: dict[str, str], arrays: dict[str, Streamed]) -> None:
     h5py = _h5py()
     # The HDF5 library copes badly with a failed write, so find out first whether there is room.
     texts = sum(map(len, attributes.values()))
@@ -75,4 +87,9 @@ def write_datasets(path: str, attributes: dict[str, str], arrays: dict[str, Arra
     with h5py.File(path, "w", locking=False) as file:
         file.attrs.update(attributes)
         for name, array in arrays.items():
-            file.create_dataset(name, data=array, track_times=False)
+            dataset = file.create_dataset(name, array.shape, array.dtype, track_times=False)
+            done = 0
+            for block in array.blocks():
+                dataset[done : done + len(block)] = block
+                done += len(block)
+            dataset.id.close()  # Where the next one lies must not depend on when this one goes.

@@ -6,13 +6,17 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from sparsel.dtypes import Array
+from sparsel.entries import spans
 from sparsel.formats.base import Writing
 from sparsel.formats.lists import write_list, write_values
 from sparsel.job import Job
+from sparsel.layout import Layout
 from sparsel.levels import Level
 from sparsel.outputs import Output
 from sparsel.result import Result
 from sparsel.storage import Storage
+
+_BLOCK_ROWS = 2**17
 
 
 def interleaved_levels(levels: Sequence[Level]) -> range:
@@ -36,24 +40,36 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
             continue
         items = storage.arrays[spec.name]
         if spec.role == "coordinates" and spec.level in run:
-            columns = [storage.arrays[f"coordinates_{depth}"] for depth in run]
-            items = np.stack(columns, axis=1, dtype=items.dtype, casting="unsafe")
+            items = np.empty((len(items), len(run)), items.dtype)
+            for span in spans(len(items), _BLOCK_ROWS):
+                rows = slice(span.start, span.stop)
+                for at, depth in enumerate(run):
+                    items[rows, at] = storage.arrays[f"coordinates_{depth}"][rows]
+                storage.unload()
         elif spec.role == "positions" and levels[spec.level].format == "loose_compressed":
             items = np.append(items, items[-1:] if len(items) else items.dtype.type(0))
         arrays.append((spec.role, spec.level, items))
     return arrays
 
 
+def _copied_bytes(layout: Layout) -> int:
+    """What `mlir_arrays` takes. Loose positions count twice, as they are read whole too."""
+    levels, sizes = layout.encoding.levels, {spec.name: spec.nbytes for spec in layout.arrays}
+    loose = [depth for depth, level in enumerate(levels) if level.format == "loose_compressed"]
+    table = sum(sizes[f"coordinates_{depth}"] for depth in interleaved_levels(levels))
+    return table + 2 * sum(sizes[f"positions_{depth}"] for depth in loose)
+
+
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    storage = result.storage(job)
-    job.require(storage.layout.nbytes, "printing the whole tensor")
-    layout = storage.layout
+    layout = result.layout
+    job.require(_copied_bytes(layout), "printing the whole tensor")
+    storage = result.paged(job)
     output.write(f"---- Sparse Tensor ----\nnse = {layout.entries}\n")
     for label, sizes in (("dim", layout.shape), ("lvl", layout.level_sizes)):
         output.write(f"{label} = ( {', '.join(map(str, sizes))} )\n")
     for role, depth, items in mlir_arrays(storage):
         output.write(f"{'pos' if role == 'positions' else 'crd'}[{depth}] : ( ")
-        write_list(items, "mlir", output, job)
+        write_list(items, "mlir", output, job, storage)
         output.write(" )\n")
     output.write("values : ( ")
     write_values(storage, "mlir", output, job)

@@ -2,34 +2,44 @@
 
 from math import prod
 
-import numpy as np
-
-from sparsel.arrays import dense_source
+from sparsel.arrays import dense_layout, dense_source
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
-from sparsel.formats.numpy_files import Described, blaming_damage, read_npy_header, write_npy_header
+from sparsel.formats.numpy_files import (
+    Described,
+    blaming_damage,
+    read_array,
+    read_npy_header,
+    write_npy_header,
+    wrong_size,
+)
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output, place_arrays, reserve
 from sparsel.result import Result
+from sparsel.storage import MappedStorage
+
+_LEAST_MAPPED_BYTES = 2**22  # Many small inputs should not each keep a file open.
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
-    path = file.local_file(job)
-    with open(path, "rb") as stream, blaming_damage(".npy"):
-        size = stream.seek(0, 2)
-        stream.seek(0)
-        described = read_npy_header(stream, size, "the file")
-    shape, dtype = described.shape, described.value_type
+    with blaming_damage(".npy"):
+        described = read_npy_header(file.stream, file.size, "the file")
+    shape, dtype, size = described.shape, described.value_type, described.nbytes
 
     def load() -> Source:
-        if dtype is BOOL or not described.dtype.isnative:  # These are copied.
-            job.require(described.nbytes, "reading the array")
-        with blaming_damage(".npy"):
-            data = np.memmap(path, np.uint8, "r")[size - described.nbytes :]
-            items = np.asarray(data).view(described.dtype)
-            array = items.reshape(shape) if described.order == "C" else items.reshape(shape[::-1]).T
+        if file.path and file.size and size >= _LEAST_MAPPED_BYTES:
+            start = file.size - size
+            if dtype is not BOOL and described.dtype.isnative and start % dtype.itemsize == 0:
+                layout = dense_layout(shape, dtype, described.order == "F")
+                storage = MappedStorage(layout, {"values": (file.path, start)}, strict=True)
+                return Source(storage.entries(job))
+        array = read_array(
+            file.stream, described, job, lambda found: wrong_size("the file", size, f"{found:,}")
+        )
+        if file.stream.read(1):
+            raise wrong_size("the file", size, "more")
         return dense_source(array, job)
 
     return Scanned(Header("npy", len(shape), shape, prod(shape), dtype), load)

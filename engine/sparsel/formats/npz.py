@@ -1,5 +1,6 @@
 """SciPy's .npz, and telling it from the other ZIP archives of arrays by its members."""
 
+from contextlib import closing
 from math import prod
 from typing import Any
 
@@ -11,19 +12,27 @@ from sparsel.errors import DataError, quote
 from sparsel.formats import binsparse, pydata, spl
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
 from sparsel.formats.numpy_files import Archive, write_archive
+from sparsel.formats.streamed import Streamed, streamed_values, warn_of_widths
 from sparsel.inputs import Input
 from sparsel.interop import layouts, scipy
 from sparsel.job import Job
 from sparsel.outputs import Output
 from sparsel.result import Result
 
+_MEMBERS = {
+    "coo": {"row": "coordinates_0", "col": "coordinates_1"},
+    "dia": {"offsets": "coordinates_0"},
+}
+_COMPRESSED_MEMBERS = {"indices": "coordinates_1", "indptr": "positions_1"}
+
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     archive = Archive(file.local_file(job), job)
     if spl.MANIFEST in archive:
+        archive.close()
         return spl.scan_file(archive.path, job)
     if "binsparse" in archive:
-        return binsparse.scan_archive(archive, job)
+        return binsparse.scan_archive(archive, options, job)
     if "fill_value" in archive:
         return pydata.scan_archive(archive, job)
     if "format" not in archive:
@@ -55,7 +64,12 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         data.value_type,
         encoding=_encoding_of(name, len(shape), data.shape),
     )
-    return Scanned(header, lambda: scipy.source_of_parts(name, shape, part, job))
+
+    def load() -> Source:
+        with closing(archive):
+            return scipy.source_of_parts(name, shape, part, job)
+
+    return Scanned(header, load)
 
 
 def _encoding_of(name: str, rank: int, data_shape: tuple[int, ...]) -> Encoding | None:
@@ -76,8 +90,15 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         raise cannot_hold("npz", lacking, "spl, raw and json")
     if name is None or name not in scipy.FAMILIES:
         raise wrong_layout("npz", layout.encoding, "csr, csc, bsr, dia or coo")
-    members = scipy.parts_of(result.storage(job), name)
-    if name == "coo" and len(layout.shape) == 2:
-        members["row"], members["col"] = members.pop("coords")
+    index, storage = layouts.signed_type(layout), result.paged(job)
+    members = {"data": streamed_values(storage)._replace(shape=layouts.values_shape(layout, name))}
+    if name == "coo" and len(layout.shape) != 2:
+        columns = layouts.coordinate_columns(storage.arrays)
+        members["coords"] = Streamed((len(columns), layout.entries), index, columns, storage)
+    else:
+        for member, own in _MEMBERS.get(name, _COMPRESSED_MEMBERS).items():
+            members[member] = Streamed.of(storage.arrays[own], index, storage)
+    roles = ["coordinates", *(["positions"] if "indptr" in members else [])]
+    warn_of_widths(dict.fromkeys(roles, index), options, output, job)
     described = {"format": name.encode(), "shape": np.array(layout.shape, np.int64)}
     write_archive(output.file(), {**members, **described, "_is_array": True})

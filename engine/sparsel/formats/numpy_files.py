@@ -1,23 +1,27 @@
 """Arrays in .npy files and archives of them. Nothing is unpickled, or sized by a header alone."""
 
+import errno
+import io
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import prod
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from sparsel import paging
 from sparsel.dtypes import Array, ValueType, value_type
 from sparsel.errors import DataError, SparselError, UsageError, quote
+from sparsel.formats.streamed import Streamed
 from sparsel.job import Job
 from sparsel.limits import MAX_HEADER_BYTES
 from sparsel.shapes import Shape, check_shape
 
 MOST_DEFLATION = 1032  # Deflate cannot shrink anything by more.
-_BLOCK_BYTES = 2**22
+_MOST_HEADER_BYTES = 2**16
 
 
 class Described(NamedTuple):
@@ -47,31 +51,58 @@ def blaming_damage(what: str) -> Iterator[None]:
     except (SparselError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            raise
         raise DataError(
             f"not a whole {what} file: {error}",
             hint="it may be truncated or corrupt; copy or make it again",
         ) from None
 
 
-def read_npy_header(stream: IO[bytes], size: int, name: str) -> Described:
-    """Read the header of a .npy of `size` bytes, which must be just enough for its items."""
+def read_npy_header(stream: IO[bytes], size: int | None, name: str) -> Described:
+    """Read the header of a .npy. Its `size`, if known, must be just enough for its items."""
     old = np.lib.format.read_magic(stream) == (1, 0)
+    prefix = stream.read(2 if old else 4)  # The length, which NumPy would read up to unchecked.
+    header = prefix + stream.read(min(int.from_bytes(prefix, "little"), _MOST_HEADER_BYTES))
     reader = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
     with warnings.catch_warnings(action="ignore"):  # About headers that Python 2 wrote.
-        shape, fortran_order, dtype = reader(stream)
+        shape, fortran_order, dtype = reader(io.BytesIO(header))
     if dtype.hasobject:
         raise DataError(
             f"{name} holds pickled Python objects, which are never loaded",
             hint="save a sparse matrix with scipy.sparse.save_npz, not numpy.save",
         )
     described = Described(check_shape(shape), dtype, "F" if fortran_order else "C")
-    if described.nbytes != size - stream.tell():
-        raise DataError(
-            f"{name} declares {described.nbytes:,} bytes of items, "
-            f"but has {size - stream.tell():,}",
-            hint="it may be truncated or corrupt",
-        )
+    start = np.lib.format.MAGIC_LEN + len(header)
+    if size is not None and described.nbytes != size - start:
+        raise wrong_size(name, described.nbytes, f"{size - start:,}")
     return described
+
+
+def wrong_size(name: str, declared: int, found: str) -> DataError:
+    return DataError(
+        f"{name} declares {declared:,} bytes of items, but has {found}",
+        hint="it may be truncated or corrupt",
+    )
+
+
+def read_array(
+    stream: Any, described: Described, job: Job, too_short: Callable[[int], Exception]
+) -> Array:
+    """Read items within the budget, and no further. `too_short` is told how many bytes came."""
+    shape, dtype, order = described
+    if not dtype.itemsize or dtype.subdtype:
+        raise DataError(f"items of type {dtype} are not supported")
+
+    def fill(block: Array, place: slice) -> None:
+        data = block.view(np.uint8)
+        if (count := stream.readinto(data)) < len(data):
+            raise too_short(place.start * dtype.itemsize + count)
+        if not dtype.isnative:
+            block.byteswap(inplace=True)
+
+    items = paging.collect(prod(shape), dtype.newbyteorder("="), fill, job)
+    return items.reshape(shape) if order == "C" else items.reshape(shape[::-1]).T
 
 
 def write_npy_header(stream: IO[bytes], described: Described) -> None:
@@ -82,14 +113,17 @@ def write_npy_header(stream: IO[bytes], described: Described) -> None:
 
 
 class Archive:
-    """A .npz file, which stays open until the job ends."""
+    """A .npz file, which stays open until it is closed or the job ends."""
 
     def __init__(self, path: str, job: Job) -> None:
-        self.path, self._job, self._held = path, job, 0
+        self.path, self._job = path, job
         with blaming_damage(".npz"):
             self._zip = zipfile.ZipFile(path)
         job.enter(self._zip.close)
         self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
+
+    def close(self) -> None:
+        self._zip.close()
 
     def __contains__(self, name: str) -> bool:
         return name in self._members
@@ -118,14 +152,9 @@ class Archive:
 
     def read(self, name: str) -> Array:
         with self._opened(name) as (stream, described):
-            self._held += described.nbytes
-            self._job.require(self._held, "reading the archive")
-            data = np.empty(described.nbytes, np.uint8)
-            for start in range(0, len(data), _BLOCK_BYTES):
-                block = data[start : start + _BLOCK_BYTES]
-                block.data[:] = stream.read(len(block))
-            order: Any = described.order
-            return np.ndarray(described.shape, described.dtype, data, order=order)
+            return read_array(
+                stream, described, self._job, lambda _: wrong_size(name, described.nbytes, "fewer")
+            )
 
     def read_small(self, name: str, kinds: str, rank: int) -> Any:
         """A member that describes the tensor, as Python's numbers, text or a list of them."""
@@ -147,8 +176,13 @@ class Archive:
 
 def write_archive(path: str, members: dict[str, Any]) -> None:
     """Uncompressed, and with no time stamp, so the same members give the same bytes."""
-    with open(path, "wb") as file:
-        np.savez(file, **members)
+    with open(path, "wb") as file, zipfile.ZipFile(file, "w") as archive:
+        for name, given in members.items():
+            array = given if isinstance(given, Streamed) else Streamed.of(np.asarray(given))
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                write_npy_header(member, Described(array.shape, array.dtype))
+                for block in array.blocks():
+                    member.write(block.view(np.uint8).data)
 
 
 def refuse_fill(fill: Any) -> None:

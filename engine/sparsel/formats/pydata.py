@@ -1,5 +1,6 @@
 """The .npz of pydata/sparse: COO, or GCXS, which is CSR over flattened groups of dimensions."""
 
+from contextlib import closing
 from math import prod
 from typing import Any
 
@@ -10,6 +11,7 @@ from sparsel.conversion import Source
 from sparsel.errors import DataError, quote
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
 from sparsel.formats.numpy_files import Archive, refuse_fill, write_archive
+from sparsel.formats.streamed import ROLES, Streamed, streamed_values, warn_of_widths
 from sparsel.inputs import Input
 from sparsel.interop import layouts
 from sparsel.job import Job
@@ -34,10 +36,11 @@ def scan_archive(archive: Archive, job: Job) -> Scanned:
         raise DataError(f"unknown pydata/sparse format {quote(name)}", hint="expected coo or gcxs")
 
     def load() -> Source:
-        if name != "coo":
-            return _gcxs_source(archive, shape, job)
-        columns: Any = np.atleast_2d(archive.read("coords"))
-        return layouts.coo_source(shape, columns, archive.read("data"), job)
+        with closing(archive):
+            if name != "coo":
+                return _gcxs_source(archive, shape, job)
+            columns: Any = np.atleast_2d(archive.read("coords"))
+            return layouts.coo_source(shape, columns, archive.read("data"), job)
 
     return Scanned(Header("npz-pydata", len(shape), shape, prod(data.shape), data.value_type), load)
 
@@ -75,10 +78,12 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         )
     if name is None or name not in ("coo", *_COMPRESSED_AXIS):
         raise wrong_layout("npz-pydata", layout.encoding, "csr, csc or coo")
-    storage = result.storage(job)
+    storage = result.paged(job)
     if not storage.strict:  # Its loader takes that for granted.
         raise cannot_hold("npz-pydata", "duplicates", "npz, mtx and spl")
-    indices, data = layouts.signed_indices(storage, 64), layouts.shaped_values(storage, name)
+    index, data = layouts.signed_type(layout, 64), streamed_values(storage)
+    roles = ROLES[1:] if name == "coo" else ROLES
+    warn_of_widths(dict.fromkeys(roles, index), options, output, job)
     members: dict[str, Any] = {
         "format": "coo" if name == "coo" else "gcxs",
         "shape": np.array(layout.shape, np.int64),
@@ -86,8 +91,10 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         "fill_value": np.zeros((), data.dtype),
     }
     if name == "coo":
-        members["coords"] = layouts.coordinate_columns(indices)
+        columns = layouts.coordinate_columns(storage.arrays)
+        members["coords"] = Streamed((len(columns), layout.entries), index, columns, storage)
     else:
-        members["indptr"], members["indices"] = indices["positions_1"], indices["coordinates_1"]
+        members["indptr"] = Streamed.of(storage.arrays["positions_1"], index, storage)
+        members["indices"] = Streamed.of(storage.arrays["coordinates_1"], index, storage)
         members["compressed_axes"] = [_COMPRESSED_AXIS[name]]
     write_archive(output.file(), members)

@@ -2,6 +2,7 @@
 
 import re
 
+from sparsel import paging
 from sparsel.conversion import Source
 from sparsel.dtypes import I64, PATTERN
 from sparsel.encoding import Encoding
@@ -9,6 +10,7 @@ from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold,
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.formats.lists import write_list
 from sparsel.formats.number_lists import NumberLists, index_format
+from sparsel.formats.streamed import streamed_values
 from sparsel.inputs import Input
 from sparsel.interop import layouts
 from sparsel.job import Job
@@ -43,6 +45,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         lists.skip(_BLANKS_AND_COMMENTS)
         if not lists.at_end:
             raise lists.error("expected the file to end after the column indices")
+        del lists
+        positions, coordinates = paging.kept(positions, job), paging.kept(coordinates, job)
         return layouts.compressed_source((rows, columns), "csr", positions, coordinates, None, job)
 
     header = Header("smtx", 2, (rows, columns), count, PATTERN, encoding=Encoding.parse("csr"))
@@ -59,8 +63,10 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     layout = result.layout
     if layouts.family(layout.encoding) != "csr":
         raise wrong_layout("smtx", layout.encoding, "csr")
-    storage = result.storage(job)
-    if layout.dtype is not PATTERN and (storage.values.view(layout.dtype.dtype) != 1).any():
+    storage = result.paged(job)
+    if layout.dtype is not PATTERN and any(
+        (block.view(layout.dtype.dtype) != 1).any() for block in streamed_values(storage).blocks()
+    ):
         error = cannot_hold("smtx", "values", "mtx, npz and spl")
         error.hint = f"{error.hint}; or pass --dtype pattern to keep only where the entries are"
         raise error

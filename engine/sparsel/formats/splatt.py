@@ -1,6 +1,5 @@
 """SPLATT's binary tensors: a header, one array of coordinates per dimension, then the values."""
 
-import os
 import struct
 from functools import partial
 
@@ -15,6 +14,8 @@ from sparsel.entries import Part, count_entries, length_of
 from sparsel.errors import DataError
 from sparsel.fileio import write_at
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.numpy_files import Described, read_array
+from sparsel.formats.streamed import warn_of_widths
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output, reserve
@@ -39,19 +40,29 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     rank = numbers[0]
     shape, count = check_shape(numbers[1 : rank + 1]), numbers[rank + 1]
 
+    start = _PREFIX.size + index_bytes * (rank + 2)
+    expected = start + count * (rank * index_bytes + value_bytes)
+
+    def wrong_size(found: str) -> DataError:
+        return DataError(
+            f"{count:,} entries take {expected:,} bytes, but the file has {found}",
+            hint="it may be truncated or corrupt",
+        )
+
+    def too_short(before: int, found: int) -> DataError:
+        return wrong_size(f"{before + found:,}")
+
     def load() -> Source:
-        path, start = file.local_file(job), _PREFIX.size + index_bytes * (rank + 2)
-        size, expected = os.path.getsize(path), start + count * (rank * index_bytes + value_bytes)
-        if size != expected:
-            raise DataError(
-                f"{count:,} entries take {expected:,} bytes, but the file has {size:,}",
-                hint="it may be truncated or corrupt",
-            )
-        job.require(size, "reading the file")
-        with open(path, "rb") as stream:
-            stream.seek(start)
-            columns = [np.fromfile(stream, index, count) for _ in shape]
-            return coordinate_source(columns, np.fromfile(stream, dtype.carrier, count), shape, job)
+        if file.size not in (None, expected):
+            raise wrong_size(f"{file.size:,}")
+        file.stream.read(start)
+        arrays = []
+        for number, kind in enumerate([*[index] * rank, dtype.carrier]):
+            ended = partial(too_short, start + number * count * index_bytes)
+            arrays.append(read_array(file.stream, Described((count,), kind), job, ended))
+        if file.stream.read(1):
+            raise wrong_size("more")
+        return coordinate_source(arrays[:-1], arrays[-1], shape, job)
 
     return Scanned(Header("splatt", rank, shape, count, dtype), load)
 
@@ -63,7 +74,8 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         raise cannot_hold("splatt", "complex values" if shape else "a scalar", "mtx, spl and json")
     dtype = TYPES["f32"] if entries.dtype in ("f32", "f16", "bf16") else F64
     count = count_entries(entries, job)
-    index = np.dtype("<u4" if max(*shape, count) < 2**32 else "<u8")
+    index = np.dtype("<u4" if max(*shape, count) < 2**32 and options.widths[1] != 64 else "<u8")
+    warn_of_widths({"coordinates": index}, options, output, job)
     header = _PREFIX.pack(0, index.itemsize, dtype.itemsize)
     header += np.array([len(shape), *shape, count], index).tobytes()
 

@@ -5,7 +5,7 @@ from functools import partial
 from sparsel import transforms
 from sparsel.buffers import Scratch
 from sparsel.conversion import Source
-from sparsel.dtypes import PATTERN
+from sparsel.dtypes import PATTERN, ValueType
 from sparsel.entries import Part, length_of
 from sparsel.errors import DataError
 from sparsel.job import Job
@@ -13,8 +13,11 @@ from sparsel.kernels.checks import survey_triangles
 from sparsel.units import format_shape
 
 
-def mirrored(source: Source, symmetry: str, job: Job) -> Source:
-    """The whole matrix, once the stored entries are seen to be one triangle of such a matrix."""
+def mirrored(source: Source, symmetry: str, job: Job, dtype: ValueType | None = None) -> Source:
+    """The whole matrix, once the stored entries are seen to be one triangle of such a matrix.
+
+    `dtype` is the type that is asked for, which may hold a negation that the file's type cannot.
+    """
     if symmetry == "general":
         return source
     entries, shape = source.entries, source.entries.shape
@@ -31,6 +34,8 @@ def mirrored(source: Source, symmetry: str, job: Job) -> Source:
     if any(bad is not None for _, _, bad in surveys):
         needs = "zero" if symmetry == "skew-symmetric" else "real"
         raise DataError(f"the diagonal of a {symmetry} matrix must be {needs}", hint=hint)
+    if symmetry == "skew-symmetric" and dtype is not None and dtype is not PATTERN:
+        entries = transforms.cast(entries, dtype)
     return source.changed(transforms.mirror(entries, symmetry))
 
 

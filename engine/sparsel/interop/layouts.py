@@ -1,19 +1,23 @@
 """The layouts that libraries and their files share: COO, CSR, CSC, block and diagonal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from sparsel import arrays
+from sparsel import arrays, paging
 from sparsel.batch import public_values
 from sparsel.conversion import Source, Target, convert
 from sparsel.dtypes import Array
 from sparsel.encoding import Encoding
+from sparsel.entries import spans
 from sparsel.errors import DataError
 from sparsel.job import Job
+from sparsel.layout import Layout
 from sparsel.shapes import Shape, check_shape
 from sparsel.storage import Storage
+
+_TILE_ITEMS = 2**16
 
 
 def level_source(
@@ -30,7 +34,7 @@ def level_source(
     if not storage.strict:
         return Source(storage.entries(job), plain)
     layout = storage.layout._replace(encoding=plain)
-    return Source.of_storage(Storage(layout, storage.arrays, strict=True), job)
+    return Source.of_storage(paging.PagedStorage(layout, storage.arrays, strict=True), job)
 
 
 def coo_source(shape: Shape, columns: Sequence[Any], values: Array, job: Job) -> Source:
@@ -69,21 +73,43 @@ def diagonal_source(shape: Shape, offsets: Any, data: Array, job: Job) -> Source
         raise DataError("the dia layout needs a matrix, and one row of data for each offset")
     rows, width = shape[0], min(shape[1], data.shape[1])
     crossing = (offsets > -rows) & (offsets < width) & bool(rows and width)
-    data = data[:, :width]
-    if not crossing.all():
-        offsets, data = offsets[crossing], data[crossing]
-    if data.size:
-        job.require(data.nbytes + 10 * data.size, "the diagonals")
-        row_of = np.arange(width) - offsets.astype(np.int64)[:, None]
-        outside = (row_of < 0) | (row_of >= rows)
-        if data[outside].view(np.uint8).any():
-            data = data.copy()
-            data[outside] = 0
+    chosen = np.flatnonzero(crossing)
+    offsets, data = offsets[chosen], _diagonals(data, chosen, offsets, (rows, width), job)
     indices = {"positions_0": [0, len(offsets)], "coordinates_0": offsets}
     source = level_source((rows, width), "dia", indices, data, job)
     if width == shape[1]:
         return source
     return source.changed(source.entries._replace(shape=check_shape(shape)))
+
+
+def _diagonals(data: Array, chosen: Array, offsets: Array, shape: Shape, job: Job) -> Array:
+    """The chosen rows of data, cut to the matrix and with zeros outside it. Shared if they are."""
+    (rows, width), offsets = shape, offsets[chosen].astype(np.int64)
+    if not data.flags.c_contiguous:
+        job.hold(data.nbytes, "the diagonals")  # A row then has a part in every page.
+
+    def tiles() -> Iterator[tuple[slice, slice, Array]]:
+        """Rectangles of the result in order, each with a mask of what is outside the matrix."""
+        for down in spans(len(chosen), max(_TILE_ITEMS // max(width, 1), 1)):
+            for across in spans(width, _TILE_ITEMS):
+                row = np.arange(across.start, across.stop) - offsets[down.start : down.stop, None]
+                outside = (row < 0) | (row >= rows)
+                yield slice(down.start, down.stop), slice(across.start, across.stop), outside
+                paging.let_go(data)
+
+    if data.shape == (len(chosen), width) and not any(
+        data[down, across][outside].view(np.uint8).any() for down, across, outside in tiles()
+    ):
+        return data
+
+    def fill(block: Array, place: slice) -> None:
+        diagonal, column = np.divmod(np.arange(place.start, place.stop), width)
+        row = column - offsets[diagonal]
+        block[:] = data[chosen[diagonal], column]
+        block[(row < 0) | (row >= rows)] = 0
+        paging.let_go(data)
+
+    return paging.collect(len(chosen) * width, data.dtype, fill, job, _TILE_ITEMS)
 
 
 def family(encoding: Encoding) -> str | None:
@@ -103,16 +129,20 @@ def in_family(storage: Storage, families: Sequence[str]) -> tuple[str, Storage]:
         return "coo", convert(source, Target("coo", duplicates="keep"), job).storage(job)
 
 
-def signed_indices(storage: Storage, bits: int = 32) -> dict[str, Array]:
-    """The index arrays, as int32 or int64 alike. Those that are that wide already are shared."""
-    layout = storage.layout
-    specs = [spec for spec in layout.arrays if spec.level is not None]
+def signed_type(layout: Layout, bits: int = 32) -> "np.dtype[Any]":
+    """int32 or int64: the one type of all the index arrays, in libraries that have only one."""
     if max(layout.shape, default=0) >= 2**63:
         raise DataError("a dimension of size 2^63 does not fit signed 64-bit indices")
     wide = max((*layout.shape, *layout.nodes), default=0) >= 2**31 or any(
-        spec.dtype.itemsize == 8 for spec in specs
+        spec.dtype.itemsize == 8 for spec in layout.arrays if spec.level is not None
     )
-    dtype = np.dtype(f"int{64 if wide else bits}")
+    return np.dtype(f"int{64 if wide else bits}")
+
+
+def signed_indices(storage: Storage, bits: int = 32) -> dict[str, Array]:
+    """The index arrays, as int32 or int64 alike. Those that are that wide already are shared."""
+    dtype = signed_type(storage.layout, bits)
+    specs = [spec for spec in storage.layout.arrays if spec.level is not None]
     held = {spec.name: storage.arrays[spec.name] for spec in specs}
     return {
         name: array.view(dtype) if array.itemsize == dtype.itemsize else array.astype(dtype)
@@ -128,6 +158,10 @@ def shaped_values(storage: Storage, name: str) -> Array:
     """The values, by block or by diagonal where the family has those. A pattern's are 1s."""
     layout = storage.layout
     values = np.ascontiguousarray(public_values(storage.values, layout.dtype, layout.entries))
+    return values.reshape(values_shape(layout, name))
+
+
+def values_shape(layout: Layout, name: str) -> Shape:
     if name in ("bsr", "bsc"):
-        return values.reshape(layout.nodes[1], *layout.level_sizes[2:])
-    return values.reshape(layout.nodes[0], layout.shape[1]) if name == "dia" else values
+        return (layout.nodes[1], *layout.level_sizes[2:])
+    return (layout.nodes[0], layout.shape[1]) if name == "dia" else (layout.entries,)
