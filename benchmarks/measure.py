@@ -29,6 +29,13 @@ def run(command: Command) -> Cost:
     return Cost(*map(float, answer.split()))
 
 
+def attempt(command: Command, folder: Path) -> tuple[Cost, str]:
+    """Run a command that may fail. Also returns its complaint, if it did."""
+    words = [sys.executable, __file__, *map(str, command)]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+    return Cost(*map(float, done.stdout.split())), done.stderr
+
+
 def call(function: Callable[[], object]) -> Cost:
     start = time.perf_counter()
     result = function()

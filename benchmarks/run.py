@@ -13,6 +13,7 @@ import polars as pl
 import scipy.sparse
 
 import chart
+import memory
 import mlir_peer
 import sparsel
 from measure import FIXED_BYTES, SPARSEL, Command, Cost, best, convert
@@ -178,6 +179,9 @@ class Bench:
             ours, theirs = best([command, other], runs)
             yield title, ours.seconds, other_title, theirs.seconds, ours.seconds / theirs.seconds
 
+    def memory(self) -> Table:
+        return memory.table(self.folder, round(memory.ENTRIES * self.scale), memory.BUDGET)
+
     def large(self) -> Table:
         yield "Skewed to permuted CSF", "Entries", "Seconds", "Against memory", "Peak, MB"
         for times, options in (
@@ -238,14 +242,14 @@ def agree(ours: Path, theirs: Path) -> bool:
 
 
 def main() -> None:
-    tables = ("commands", "calls", "cliffs", "threads", "small", "large")
+    tables = ("commands", "calls", "cliffs", "threads", "small", "memory", "large")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only",
         nargs="+",
         choices=tables,
-        default=tables[:-1],
-        help="large needs 15 GB of disk and of memory",
+        default=tables[:-2],
+        help="memory runs some 400 commands; large needs 15 GB of disk and of memory",
     )
     parser.add_argument(
         "--folder",

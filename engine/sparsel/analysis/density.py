@@ -1,6 +1,6 @@
 """Where the entries are: counts on a grid, whose size follows the picture and not the shape."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, islice
 from math import prod
 from threading import Lock, get_ident
@@ -43,12 +43,12 @@ def spy(
     height: int = 64,
     width: int = 64,
     pairs: Sequence[tuple[int, int]] | None = None,
-    drawing_bytes: int = 0,
+    drawing_bytes: Callable[[Sequence[int]], int] | None = None,
 ) -> list[Density]:
     """Bin the entries, on at most `height` by `width` cells, for each pair of dimensions.
 
-    Unless `pairs` names them, those are all pairs, up to the first ten. `drawing_bytes` is what the
-    caller will need for each cell afterwards, so that the budget covers that too.
+    Unless `pairs` names them, those are all pairs, up to the first ten. Given the cells of each
+    picture, `drawing_bytes` says what the caller will need to draw them, which must fit too.
     """
     if not (1 <= height <= _MOST_CELLS and 1 <= width <= _MOST_CELLS):
         raise UsageError(f"a picture has from 1 to {_MOST_CELLS} cells each way")
@@ -64,9 +64,10 @@ def spy(
         chosen = chosen or list(islice(combinations(range(len(entries.shape)), 2), _MOST_PAIRS))
         matrices = [transforms.project(entries, pair) for pair in chosen]
         grids = [_grid(matrix.shape, height, width) for matrix in matrices]
-        cells = sum(prod(sides) for _, sides in grids)
-        job.afford((8 + drawing_bytes) * cells, "a picture of this size", alone=True)
-        job.hold(8 * cells, "a picture of this size")
+        cells = [prod(sides) for _, sides in grids]
+        drawing = drawing_bytes(cells) if drawing_bytes else 0
+        job.afford(8 * sum(cells) + drawing, "a picture of this size", alone=True)
+        job.hold(8 * sum(cells), "a picture of this size")
         views = []
         for pair, matrix, (steps, sides) in zip(chosen, matrices, grids, strict=True):
             rows, columns = matrix.shape
