@@ -163,9 +163,9 @@ class _PagedChunk(NamedTuple):
 def dense_source(values: Any, job: Job) -> Source:
     array = _as_array(values, "the array")
     shape, by_columns = array.shape, array.flags.f_contiguous and not array.flags.c_contiguous
-    flat, dtype = value_array(array.T if by_columns else array, job)
+    flat, dtype = value_array(array.T if by_columns else array)
     layout = dense_layout(check_shape(shape), dtype, by_columns)
-    return Source(paging.PagedStorage(layout, {"values": flat}, strict=True).entries(job))
+    return Source(Storage(layout, {"values": flat}, strict=True).entries(job))
 
 
 def dense_layout(shape: Shape, dtype: ValueType, by_columns: bool) -> Layout:

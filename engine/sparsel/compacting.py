@@ -98,7 +98,7 @@ def compact(
 
 def _used(entries: Entries, dimension: int, job: Job) -> "array[int]":
     found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
-    job.hold(8 * found.length, "the map of a dimension")
+    job.hold(8 * found.length, f"the map of dimension {dimension}", "raise --memory")
     table, done = array("Q", [0]) * found.length, 0
     for piece in found.pieces:
         (column,) = piece.load(Scratch()).columns

@@ -37,6 +37,7 @@ _MOST_WORK_BYTES = 2**30
 _SCRATCH_BYTES = 2**25  # Enough for most tasks, so that it seldom has to move.
 _LARGEST_SHARE = 6
 _TRIFLING_BYTES = 2**16  # Not worth a file, whatever the budget.
+_HINT = "raise --memory, or use files that are read and written in pieces, such as mtx, tns and spl"
 
 
 class Job:
@@ -122,9 +123,9 @@ class Job:
             return True
         return held <= self.memory // 2 and held + self.store.in_use() <= self.memory * 3 // 4
 
-    def hold(self, size: int, what: str) -> Callable[[], object]:
+    def hold(self, size: int, what: str, hint: str = _HINT) -> Callable[[], object]:
         """Charge for `size` more bytes, or refuse before they are taken. Returns their refund."""
-        self.afford(size, what)
+        self.afford(size, what, hint)
         return self.charge(size)
 
     def require(self, size: int, what: str) -> None:
@@ -139,7 +140,7 @@ class Job:
         self._share_out()
         return refund
 
-    def afford(self, size: int, what: str, *, alone: bool = False) -> None:
+    def afford(self, size: int, what: str, hint: str = _HINT, *, alone: bool = False) -> None:
         """Refuse `size` bytes that do not fit beside what the job holds, or even `alone`."""
         if size + self._held.total() + self.store.in_use() <= self.memory // 4:
             return  # The job itself leaves this much, and asking takes a while.
@@ -155,8 +156,7 @@ class Job:
             raise ResourceError(
                 f"{what} needs {format_bytes(needed)} of memory at once, "
                 f"but {limit} {format_bytes(room)}",
-                hint="raise --memory, or use files that are read and written in pieces, "
-                "such as mtx, tns and spl",
+                hint=hint,
             )
 
     def _share_out(self) -> None:

@@ -66,8 +66,9 @@ def spy(
         grids = [_grid(matrix.shape, height, width) for matrix in matrices]
         cells = [prod(sides) for _, sides in grids]
         drawing = drawing_bytes(cells) if drawing_bytes else 0
-        job.afford(8 * sum(cells) + drawing, "a picture of this size", alone=True)
-        job.hold(8 * sum(cells), "a picture of this size")
+        what, hint = "a picture of this size", "raise --memory, or lower --height and --width"
+        job.afford(8 * sum(cells) + drawing, what, hint, alone=True)
+        job.hold(8 * sum(cells), what, hint)
         views = []
         for pair, matrix, (steps, sides) in zip(chosen, matrices, grids, strict=True):
             rows, columns = matrix.shape

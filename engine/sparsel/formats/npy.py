@@ -2,7 +2,7 @@
 
 from math import prod
 
-from sparsel.arrays import dense_layout, dense_source
+from sparsel.arrays import dense_layout, value_array
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL
 from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
@@ -17,6 +17,7 @@ from sparsel.formats.numpy_files import (
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output, place_arrays, reserve
+from sparsel.paging import PagedStorage
 from sparsel.result import Result
 from sparsel.storage import MappedStorage
 
@@ -29,18 +30,22 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     shape, dtype, size = described.shape, described.value_type, described.nbytes
 
     def load() -> Source:
+        layout = dense_layout(shape, dtype, described.order == "F")
         if file.path and file.size and size >= _LEAST_MAPPED_BYTES:
             start = file.size - size
             if dtype is not BOOL and described.dtype.isnative and start % dtype.itemsize == 0:
-                layout = dense_layout(shape, dtype, described.order == "F")
-                storage = MappedStorage(layout, {"values": (file.path, start)}, strict=True)
-                return Source(storage.entries(job))
-        array = read_array(
-            file.stream, described, job, lambda found: wrong_size("the file", size, f"{found:,}")
+                mapped = MappedStorage(layout, {"values": (file.path, start)}, strict=True)
+                return Source(mapped.entries(job))
+        items = read_array(
+            file.stream,
+            Described((prod(shape),), described.dtype),
+            job,
+            lambda found: wrong_size("the file", size, f"{found:,}"),
         )
         if file.stream.read(1):
             raise wrong_size("the file", size, "more")
-        return dense_source(array, job)
+        values, _ = value_array(items, job)
+        return Source(PagedStorage(layout, {"values": values}, strict=True).entries(job))
 
     return Scanned(Header("npy", len(shape), shape, prod(shape), dtype), load)
 
