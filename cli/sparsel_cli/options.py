@@ -12,6 +12,7 @@ from sparsel.encoding_names import NAMES
 from sparsel.errors import UsageError, quote
 from sparsel.files import reading_options
 from sparsel.formats.registry import FORMATS
+from sparsel.plan import merged
 from sparsel.shapes import check_permutation
 from sparsel.sorting import DUPLICATES
 from sparsel.transforms import SYMMETRIES
@@ -177,13 +178,11 @@ class Reading(NamedTuple):
         return sparsel.scan(path, **self.keywords())
 
 
-def resolved(
-    plan: sparsel.Plan, duplicates: str | None, dtype: str | None
-) -> sparsel.Plan | sparsel.Tensor:
+def resolved(plan: sparsel.Plan, duplicates: str | None, dtype: str | None) -> sparsel.Plan:
     """The library's reports sum duplicates. Any other rule has to be applied before them."""
     if duplicates is None or duplicates.lower() == "sum":
         return plan
-    return plan.build("coo", duplicates=duplicates, dtype=dtype)
+    return merged(plan, duplicates, dtype)
 
 
 class Result(NamedTuple):

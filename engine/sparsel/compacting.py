@@ -84,6 +84,7 @@ def compact(
         coo = Encoding.parse(coo_letters(len(entries.shape), vector="u"))
         listed = sort(entries, coo, job, "keep", release=True)
         storage = Unassembled(listed, plan_layout(listed, job), lists_fill=False).paged(job)
+    subject = job.subject
     labels = opened._replace(entries=Entries((), PATTERN, ()), storage=None, find_duplicates=None)
     maps = [np.frombuffer(table, np.int64) for table in tables]
     arrays = [*maps, *storage.arrays.values()]
@@ -91,6 +92,7 @@ def compact(
 
     def opener(job: Job, _: object) -> Source:
         job.charge(held)
+        job.subject = subject
         return labels.changed(storage.entries(job))
 
     return Compacted(Plan(opener, on_disk=False), maps)
@@ -104,6 +106,7 @@ def _used(entries: Entries, dimension: int, job: Job) -> "array[int]":
         (column,) = piece.load(Scratch()).columns
         np.frombuffer(table, np.uint64)[done : done + piece.length] = column
         done += piece.length
+    found.discard(job)
     return table
 
 

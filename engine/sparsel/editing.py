@@ -1,38 +1,30 @@
-"""Cutting a tensor into parts, and removing its empty slices."""
+"""Cutting a tensor into parts."""
 
 import glob
 import os
 import re
-from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from sparsel import remap, transforms
-from sparsel.assembly import plan_layout
+from sparsel import transforms
 from sparsel.batch import Batch
 from sparsel.buffers import Scratch
-from sparsel.comparison import by_rows
-from sparsel.conversion import Source, Target, drop_zeros, warn_of_rounding
-from sparsel.dtypes import PATTERN, Array
+from sparsel.conversion import Target, warn_of_rounding
+from sparsel.dtypes import PATTERN
 from sparsel.encoding import Encoding
 from sparsel.encoding_names import coo_letters
-from sparsel.entries import Chunk, Entries, HeldChunk, held_entries
+from sparsel.entries import Chunk, Entries, HeldChunk
 from sparsel.errors import DataError, UsageError
 from sparsel.files import Destination, StrPath
-from sparsel.formats.text_writing import write_lines
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.limits import MAX_PARTS
-from sparsel.outputs import make_folder, open_output
+from sparsel.outputs import make_folder
 from sparsel.plan import Plan, open_source
-from sparsel.result import Unassembled
 from sparsel.shapes import check_dimension, check_permutation
-from sparsel.sorting import Piece, Sorted, sort
+from sparsel.sorting import Sorted, sort
 from sparsel.tensor import Tensor
 from sparsel.units import counted
 
@@ -208,86 +200,6 @@ class _Along:
         return transforms.select(self._entries._replace(feeds=(feed,)), key)
 
 
-def _first_column(piece: Piece) -> Array:
-    return np.asarray(piece.load(Scratch()).columns[0], np.uint64)
-
-
 def _check_parts(parts: int) -> None:
     if parts > MAX_PARTS:
         raise UsageError(f"the number of parts is above the limit of {MAX_PARTS:,}")
-
-
-class Compacted(NamedTuple):
-    """A tensor without its empty slices, held in memory."""
-
-    plan: Plan
-    maps: Sequence[Array]  # For each dimension, the old coordinate of each new one.
-
-    def write_maps(self, folder: StrPath) -> list[str]:
-        """Write `dimension_<d>.map` files. Line k has the old index of new index k, both from 1."""
-        with self.writing_maps(folder) as paths:
-            return paths
-
-    @contextmanager
-    def writing_maps(self, folder: StrPath) -> Iterator[list[str]]:
-        """Draft the maps now, and put them in place only if the block, writing the tensor, ends."""
-        paths = [os.path.join(folder, f"dimension_{at}.map") for at in range(len(self.maps))]
-        with Job() as job:
-            make_folder(os.fspath(folder), job)
-            outputs = [open_output(path, job) for path in paths]
-            for output, used in zip(outputs, self.maps, strict=True):
-                batch = Batch(len(used), [used], np.empty(0, np.uint8), PATTERN)
-                with output.blamed():
-                    write_lines(held_entries(batch, (2**63,), job), 1, output, job)
-                    output.finish()
-            yield paths
-            for output in outputs:
-                output.commit()
-
-
-def compact(
-    source: StrPath | Tensor | Plan,
-    *,
-    dtype: Any = None,
-    zeros: str = "auto",
-    duplicates: str | None = None,
-) -> Compacted:
-    """Remove every slice that has no entry.
-
-    With `zeros="drop"`, a slice of zeros has none, once `duplicates` has merged its entries.
-    """
-    target = Target.checked(dtype=dtype, zeros=zeros, duplicates=duplicates)
-    with Job() as job:
-        opened = open_source(source, job, target.dtype)
-        if target.zeros == "drop":
-            opened = drop_zeros(opened, target, job)
-        entries = transforms.with_zeros(opened.entries, target.zeros)
-        if not entries.shape:
-            raise DataError("a scalar has no slices to remove")
-        maps = [_used(entries, dimension, job) for dimension in range(len(entries.shape))]
-        for dimension, used in enumerate(maps):
-            entries = _renumbered(entries, dimension, used)
-        listed = _sort_along(entries, 0, True, job)
-        storage = Unassembled(listed, plan_layout(listed, job), lists_fill=False).storage(job)
-    labels = opened._replace(entries=Entries((), PATTERN, ()), storage=None, find_duplicates=None)
-
-    def opener(job: Job, _: object) -> Source:
-        return labels.changed(storage.entries(job))
-
-    return Compacted(Plan(opener, on_disk=False), [used.view(np.int64) for used in maps])
-
-
-def _used(entries: Entries, dimension: int, job: Job) -> Array:
-    found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
-    job.require(8 * found.length, "the map of a dimension")
-    used = np.concatenate([np.empty(0, np.uint64), *map(_first_column, found.pieces)])
-    found.discard(job)
-    return used
-
-
-def _renumbered(entries: Entries, dimension: int, used: Array) -> Entries:
-    table = array("Q", used.tobytes())
-    shape = (*entries.shape[:dimension], len(used), *entries.shape[dimension + 1 :])
-    return entries.remapped(
-        lambda program: remap.renumber(program, dimension, table), shape, entries.order
-    )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sparsel.conversion import Source, Target, convert
 from sparsel.errors import DataError, UsageError, blaming, choose
 from sparsel.formats import registry
-from sparsel.formats.base import Header, Reading, Scanned, Writing
+from sparsel.formats.base import Header, Reading, Scanned, Writing, stated_widths
 from sparsel.inputs import open_input
 from sparsel.job import Job
 from sparsel.layout import Layout
@@ -140,9 +140,8 @@ class Destination(NamedTuple):
                 target = target._replace(encoding=format_.module.default_encoding(source))
         result = convert(source, target, job, release)
         with blaming(output.name), output.blamed():
-            format_.module.write(
-                result, output, Writing(format_.name, source.comments, self.symmetry), job
-            )
+            options = Writing(format_.name, source.comments, self.symmetry, stated_widths(target))
+            format_.module.write(result, output, options, job)
             output.finish()
         if isinstance(result, Unassembled):  # One job may write many.
             result.sorted.discard(job)

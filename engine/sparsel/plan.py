@@ -122,6 +122,19 @@ def as_plan(source: Plan | Tensor | StrPath) -> Plan:
     return scan(source)
 
 
+def merged(plan: Plan, duplicates: str, dtype: Any = None) -> Plan:
+    """The plan with its duplicates merged by this rule, in the job that goes on to use it."""
+    target = Target.checked("coo", duplicates=duplicates, dtype=dtype)
+
+    def opener(job: Job, _: ValueType | None) -> Source:
+        source = plan._open(job, target.dtype)
+        result = convert(source, target, job)
+        changed = source.changed(result.entries(job))
+        return changed._replace(encoding=result.layout.encoding, find_duplicates=None)
+
+    return Plan(opener, plan._on_disk)
+
+
 def open_source(
     source: Plan | Tensor | StrPath, job: Job, dtype: ValueType | None = None
 ) -> Source:

@@ -52,8 +52,19 @@ def command(
         raise UsageError("--json and -o - would both print to standard output")
     rows, columns = (_PICTURE_CELLS, _PICTURE_CELLS) if output else _TERMINAL_CELLS
 
+    def drawing_bytes(cells: Sequence[int]) -> int:
+        if output:  # matplotlib colours one picture at a time, on a canvas for them all.
+            return (16 + 4 * len(cells)) * 2**20 + 120 * max(cells) + 16 * sum(cells)
+        return 24 * sum(cells)
+
     def count() -> Sequence[Density]:
-        views = sparsel.spy(plan, height=height or rows, width=width or columns, pairs=pairs)
+        views = sparsel.spy(
+            plan,
+            height=height or rows,
+            width=width or columns,
+            pairs=pairs,
+            drawing_bytes=drawing_bytes,
+        )
         if as_json:
             terminal.print_json({"views": [view.summary() for view in views]})
         return views

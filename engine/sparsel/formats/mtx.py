@@ -178,8 +178,10 @@ def _every_value(entries: Entries, symmetry: str, job: Job) -> Entries:
     if rank == 0:
         raise DataError("a scalar has no sizes to head an array", hint="write it with --to mtx")
     by_columns = Encoding.parse(f"dense:{','.join(map(str, reversed(range(rank))))}")
-    dense = convert(Source(entries), Target(by_columns), job).storage(job)
-    cells = transforms.with_zeros(dense.entries(job), "keep")
+    dense = convert(Source(entries), Target(by_columns), job)
+    # Workers are sent the arrays themselves.
+    storage = dense.storage(job) if job.cluster else dense.paged(job)
+    cells = transforms.with_zeros(storage.entries(job), "keep")
     if symmetry != "general":
         cells = transforms.lower_triangle(cells, with_diagonal=symmetry != "skew-symmetric")
     return transforms.project(cells, ())

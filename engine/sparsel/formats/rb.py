@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from sparsel import paging
 from sparsel.conversion import Source
 from sparsel.dtypes import C128, F64, I64, PATTERN, ValueType
 from sparsel.encoding import Encoding
@@ -124,5 +125,7 @@ def _load(
         values = lists.read("values", lengths[2], layout).view(dtype.dtype)
     if lists.unfinished_line % formats[-1].width:
         raise lists.error("the file ends in the middle of a field", "it may be truncated")
+    positions, coordinates = paging.kept(positions, job), paging.kept(coordinates, job)
+    values = None if values is None else paging.kept(values, job)
     source = layouts.compressed_source(header.shape, "csc", positions, coordinates, values, job)
-    return mirrored(source, header.symmetry, job)
+    return mirrored(source, header.symmetry, job, options.dtype)
