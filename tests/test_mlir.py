@@ -361,3 +361,14 @@ def test_a_width_of_0_keeps_the_pasted_type(tmp_path, levels, widths):
     done = subprocess.run([PREFIX / "bin/mlir-opt"], input=text, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "xindex>" in text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pasted_attribute_that_gains_widths_warns(tmp_path):
+    pasted = "#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>"
+    tensor, path = sparsel.from_dense(MATRIX), tmp_path / "a.mlir"
+    with pytest.warns(sparsel.SparselWarning, match="add posWidth = 0, crdWidth = 0 to keep"):
+        tensor.write(path, encoding=pasted)
+    assert "posWidth = 32, crdWidth = 32" in path.read_text()
+    tensor.write(path, encoding="csr")
+    tensor.write(path, encoding=pasted, pos_width=32, crd_width=8)

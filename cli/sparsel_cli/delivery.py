@@ -8,6 +8,7 @@ from typing import Any
 from sparsel import Plan
 from sparsel.errors import UsageError, from_os_error
 from sparsel.files import Destination
+from sparsel.formats.base import Contents, Written
 from sparsel.layout import Layout
 from sparsel.units import counted, format_bytes, format_shape
 from sparsel_cli import terminal
@@ -56,7 +57,7 @@ class Delivery:
             members = capture.out.getvalue()[1:].replace(b"\n", b"")
             terminal.write(b'{"path": %s, %s\n' % (json.dumps(source).encode(), members))
 
-    def _write(self, plan: Plan, output: str, format_: str | None) -> Layout:
+    def _write(self, plan: Plan, output: str, format_: str | None) -> Written:
         with terminal.data_path(output) as path:
             return plan.write(path, format_, symmetry=self._writing.symmetry, **self._keywords)
 
@@ -87,18 +88,19 @@ def make_folder_for(output: str) -> None:
         raise from_os_error(error, "make the folder", folder) from None
 
 
-def summarise(layout: Layout, output: str, writing: Writing, labels: dict[str, Any]) -> None:
+def summarise(layout: Written, output: str, writing: Writing, labels: dict[str, Any]) -> None:
     """One line, without Rich, which takes longer to load than a small job takes to run."""
     if writing.as_json:
-        terminal.print_json(labels | layout.summary())
+        entries, dtype, _ = layout.contents
+        written = {"written_entries": entries, "written_dtype": dtype.name}
+        terminal.print_json(labels | layout.summary() | written)
     elif not writing.quiet:
         name = "<stdout>" if output == "-" else terminal.printable(output)
-        terminal.print_err(f"wrote {name}: {one_line(layout)}")
+        terminal.print_err(f"wrote {name}: {one_line(layout, layout.contents)}")
 
 
-def one_line(layout: Layout) -> str:
-    return (
-        f"{format_shape(layout.shape)}, {layout.dtype}, "
-        f"{layout.encoding.name or layout.encoding.map}, {counted(layout.entries, 'entry')}, "
-        f"{format_bytes(layout.nbytes)} of arrays"
-    )
+def one_line(layout: Layout, contents: Contents | None = None) -> str:
+    entries, dtype, nbytes = contents or (layout.entries, layout.dtype, layout.nbytes)
+    facts = [format_shape(layout.shape), dtype.name, layout.encoding.name or layout.encoding.map]
+    size = [] if nbytes is None else [f"{format_bytes(nbytes)} of arrays"]
+    return ", ".join([*facts, counted(entries, "entry"), *size])

@@ -18,8 +18,8 @@ from sparsel.encoding_names import coo_letters
 from sparsel.entries import Chunk, Entries, HeldChunk
 from sparsel.errors import DataError, UsageError
 from sparsel.files import Destination, StrPath
+from sparsel.formats.base import Written
 from sparsel.job import Job
-from sparsel.layout import Layout
 from sparsel.limits import MAX_PARTS
 from sparsel.outputs import make_folder
 from sparsel.plan import Plan, open_source
@@ -35,7 +35,7 @@ class SplitPart(NamedTuple):
     path: str
     start: int  # Its slices of the original, from `start` up to `stop`.
     stop: int
-    layout: Layout
+    layout: Written
 
 
 def split(

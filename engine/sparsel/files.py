@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from sparsel.conversion import Source, Target, convert
 from sparsel.errors import DataError, UsageError, blaming, choose
 from sparsel.formats import registry
-from sparsel.formats.base import Header, Reading, Scanned, Writing, stated_widths
+from sparsel.formats.base import Header, Reading, Scanned, Writing, Written, stated_widths
 from sparsel.inputs import open_input
 from sparsel.job import Job
-from sparsel.layout import Layout
 from sparsel.outputs import Output, is_stream, open_output
 from sparsel.result import Unassembled
 from sparsel.shapes import check_shape
@@ -89,7 +88,7 @@ def read_source(path: str, options: Reading, job: Job) -> Source:
 def _check_for_cluster(format_: registry.Format, job: Job) -> None:
     if job.cluster and format_.module_name not in _PIECEWISE:
         raise UsageError(
-            f"the {format_.name} format is held whole in memory, "
+            f"the {format_.name} format cannot be split among workers, "
             "so it cannot be used with --scheduler",
             hint="mtx, tns, spl and raw can",
         )
@@ -132,7 +131,7 @@ class Destination(NamedTuple):
 
     def draft(
         self, source: Source, target: Target, output: Output, job: Job, release: bool = True
-    ) -> Layout:
+    ) -> Written:
         """Convert and write. The target file stays as it was until the output is committed."""
         format_ = self._format_for(source)
         if target.encoding is None and hasattr(format_.module, "default_encoding"):
@@ -140,12 +139,17 @@ class Destination(NamedTuple):
                 target = target._replace(encoding=format_.module.default_encoding(source))
         result = convert(source, target, job, release)
         with blaming(output.name), output.blamed():
-            options = Writing(format_.name, source.comments, self.symmetry, stated_widths(target))
-            format_.module.write(result, output, options, job)
+            is_pasted = isinstance(target.encoding, str) and "<{" in target.encoding.replace(
+                " ", ""
+            )
+            options = Writing(
+                format_.name, source.comments, self.symmetry, stated_widths(target), is_pasted
+            )
+            contents = format_.module.write(result, output, options, job)
             output.finish()
         if isinstance(result, Unassembled):  # One job may write many.
             result.sorted.discard(job)
-        return result.layout
+        return Written.of(result.layout, contents)
 
     def _format_for(self, source: Source) -> registry.Format:
         origin = registry.FORMATS.get(source.format or "")
@@ -166,7 +170,7 @@ def write(
     destination: Destination,
     target: Target,
     distributable: bool,
-) -> Layout:
+) -> Written:
     with Job(destination.shared_folder if distributable else None) as job:
         output = destination.open(job)  # First, so that a bad target costs no reading.
         layout = destination.draft(open_source(job), target, output, job)

@@ -11,6 +11,7 @@ from sparsel.encoding import Encoding
 from sparsel.entries import Entries
 from sparsel.errors import CastError, UsageError
 from sparsel.files import Destination, StrPath
+from sparsel.formats.base import Written
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.tensor import Tensor, build, source_of
@@ -77,7 +78,7 @@ class Plan:
 
     def write(
         self, path: StrPath, format: str | None = None, *, symmetry: str = "general", **options: Any
-    ) -> Layout:
+    ) -> Written:
         """Run the plan into a file. Text, spl and raw are written in pieces, never held whole."""
         destination, target = Destination.checked(path, format, symmetry), Target.checked(**options)
         return files.write(

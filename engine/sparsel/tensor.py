@@ -13,6 +13,7 @@ from sparsel.encoding import Encoding
 from sparsel.entries import Entries, Part, spans
 from sparsel.errors import DataError, SparselWarning, UsageError, choose, warn_caller
 from sparsel.files import Destination, StrPath
+from sparsel.formats.base import Written
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.settings import current_settings, overridden
@@ -171,7 +172,7 @@ class Tensor:
 
     def write(
         self, path: StrPath, format: str | None = None, *, symmetry: str = "general", **options: Any
-    ) -> Layout:
+    ) -> Written:
         """Write to a file, or to `-`. The format is `format`, or else follows the suffix."""
         destination = Destination.checked(path, format, symmetry)
         return files.write(

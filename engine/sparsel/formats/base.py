@@ -1,7 +1,7 @@
 """The interface of a format's module.
 
     def scan(file: Input, options: Reading, job: Job) -> Scanned     reads no entries
-    def write(result: Result, output: Output, options: Writing, job: Job) -> None
+    def write(result: Result, output: Output, options: Writing, job: Job) -> Contents | None
 
 A module may also define `default_encoding(source) -> str | None`, for when the user names none.
 """
@@ -13,6 +13,7 @@ from sparsel.conversion import Source, Target
 from sparsel.dtypes import ValueType
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError
+from sparsel.layout import Layout
 from sparsel.shapes import Shape
 
 MOST_PROBLEMS = 20
@@ -61,6 +62,27 @@ class Writing(NamedTuple):
     comments: tuple[str, ...] = ()
     symmetry: str = "general"
     widths: tuple[int | None, int | None] = (None, None)  # Of positions and coordinates, if stated.
+    is_pasted: bool = False  # The encoding was given as an MLIR attribute.
+
+
+class Contents(NamedTuple):
+    """What a file holds. A writer returns it unless that is exactly the layout's arrays."""
+
+    entries: int
+    dtype: ValueType
+    nbytes: int | None = None  # Of its arrays, if it has any.
+
+
+class Written(Layout):
+    """The layout of a result, and the `contents` of the file that it was written to."""
+
+    contents: Contents
+
+    @classmethod
+    def of(cls, layout: Layout, contents: Contents | None) -> "Written":
+        written = cls(*layout)
+        written.contents = contents or Contents(layout.entries, layout.dtype, layout.nbytes)
+        return written
 
 
 def stated_widths(target: Target) -> tuple[int | None, int | None]:

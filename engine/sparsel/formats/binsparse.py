@@ -12,7 +12,15 @@ from sparsel.compression import split_compression
 from sparsel.conversion import Source
 from sparsel.dtypes import BOOL, PATTERN, Array, ValueType, value_type
 from sparsel.errors import DataError, quote
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
+from sparsel.formats.base import (
+    Contents,
+    Header,
+    Reading,
+    Scanned,
+    Writing,
+    cannot_hold,
+    wrong_layout,
+)
 from sparsel.formats.binsparse_levels import (
     TYPE_NAMES,
     describe_levels,
@@ -20,9 +28,10 @@ from sparsel.formats.binsparse_levels import (
     read_levels,
     read_type,
 )
+from sparsel.formats.comments import readable_comments
 from sparsel.formats.hdf5 import Datasets, write_datasets
 from sparsel.formats.manifest import member, parse_object, read_shape
-from sparsel.formats.numpy_files import Archive, refuse_fill, write_archive
+from sparsel.formats.numpy_files import Archive, contents_of, refuse_fill, write_archive
 from sparsel.formats.streamed import ROLES, Streamed, streamed_values, warn_of_widths
 from sparsel.formats.triangles import mirrored
 from sparsel.inputs import Input
@@ -158,7 +167,7 @@ def default_encoding(source: Source) -> str | None:
     return "coo" if source.storage and not source.storage.strict else None
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, levels = result.layout, levels_of(result.layout.encoding)
     if layout.dtype in ("f16", "bf16"):
         raise cannot_hold("binsparse", f"{layout.dtype} values", "spl, raw and json")
@@ -188,6 +197,11 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     types = {name: _NAMES_OF_TYPES[value_type(array.dtype)] for name, array in arrays.items()}
     if layout.dtype is PATTERN and not for_finch:
         types["values"] = "iso[bint8]"
+    is_archive = split_compression(output.name)[0].lower().endswith(".npz")
+    character_bytes = 4 if is_archive else 1  # NumPy's text is UTF-32.
+    comments = readable_comments(
+        options.comments, lambda line: character_bytes * len(json.dumps(line)), output, job
+    )
     whole: dict[str, Any] = {
         "binsparse": {
             "version": "0.1" if for_finch else "0.1.0",
@@ -197,13 +211,15 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
             **({"fill": True} if for_finch else {}),
             "data_types": types,
         },
-        **({"comment": "\n".join(options.comments)} if options.comments else {}),
+        **({"comment": "\n".join(comments)} if comments else {}),
     }
+    contents = contents_of(arrays.values(), layout.entries, arrays["values"].dtype)
     arrays = {name: _as_real_numbers(array) for name, array in arrays.items()}
-    if split_compression(output.name)[0].lower().endswith(".npz"):
+    if is_archive:
         write_archive(output.file(), {"binsparse": json.dumps(whole), **arrays})
     else:
         write_datasets(output.file(), {"binsparse": json.dumps(whole)}, arrays)
+    return contents if for_finch else contents._replace(dtype=layout.dtype)
 
 
 def _index_types(layout: Layout, options: Writing, for_finch: bool) -> dict[str, "np.dtype[Any]"]:

@@ -4,12 +4,13 @@ from functools import partial
 
 from sparsel.conversion import Source
 from sparsel.dtypes import F64, PATTERN
-from sparsel.entries import least_shape
+from sparsel.entries import count_entries, least_shape
 from sparsel.errors import DataError
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.comments import comment_lines
 from sparsel.formats.header_lines import HeaderLines, comment_text
 from sparsel.formats.listing import Body, read_listing, sparse_source
-from sparsel.formats.text_writing import comment_lines, write_lines
+from sparsel.formats.text_writing import write_lines
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output
@@ -40,7 +41,7 @@ def _load(body: Body, header: Header, options: Reading, job: Job) -> Source:
     )
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     if len(entries.shape) != 2:
         raise cannot_hold("edges", f"a tensor of rank {len(entries.shape)}", "tns, mtx and spl")
@@ -52,5 +53,6 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
             f"so the shape {format_shape(entries.shape)} cannot be read back from it",
             output.name,
         )
-    output.write(comment_lines(options.comments, "#"))
+    output.write(comment_lines(options.comments, "#", output, job))
     write_lines(entries, 0, output, job)
+    return Contents(count_entries(entries, job), entries.dtype)

@@ -23,8 +23,10 @@ from sparsel.kernels.text import ListFormat, read_list
 from sparsel.limits import MAX_JSON_BYTES
 from sparsel.outputs import Output
 from sparsel.result import Result
+from sparsel.units import format_bytes
 
 _BYTES_PER_CHARACTER = 24  # What Python's parser needs at its peak, for short numbers.
+_DESCRIPTION_BYTES = 2**13  # More than all but the arrays can take.
 _NOT_A_NUMBER = re.compile(
     rb"(?im)^(?! *[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan) *$)"
 )
@@ -106,13 +108,20 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     storage = result.storage(job)
     layout = storage.layout
     output.write(json.dumps(layout.summary())[:-1])
+    size = _DESCRIPTION_BYTES
     for role in ("positions", "coordinates"):
         output.write(f', "{role}": {{')
         for number, spec in enumerate(spec for spec in layout.arrays if spec.role == role):
             output.write(f'{", " if number else ""}"{spec.level}": [')
-            write_list(storage.arrays[spec.name], "json", output, job, storage)
+            size += write_list(storage.arrays[spec.name], "json", output, job, storage)
             output.write("]")
         output.write("}")
     output.write(', "values": [')
-    write_values(storage, "json", output, job)
+    size += write_values(storage, "json", output, job)
     output.write("]}\n")
+    if size > MAX_JSON_BYTES:
+        job.warn(
+            f"sparsel reads JSON only up to {format_bytes(MAX_JSON_BYTES)}, so it cannot read "
+            "this file back; spl and raw have no such limit",
+            output.name,
+        )

@@ -1,7 +1,5 @@
 """Whole arrays as lists of numbers, printed in parallel."""
 
-from functools import partial
-
 import numpy as np
 
 from sparsel.buffers import Scratch
@@ -20,21 +18,28 @@ def write_list(
     job: Job,
     owner: Storage | None = None,
     dtype: ValueType | None = None,
-) -> None:
+) -> int:
     """Write items, or the rows of a table of them, with the style's separator between them.
 
     `owner` is the storage that they belong to, whose mapped pages are then let go as they pass.
+    Returns how many bytes were written.
     """
-    task = partial(_print_span, items, dtype or value_type(items.dtype), style, owner)
-    output.write_each(task, list(spans(len(items), job.chunk_entries(1))), len)
+    lengths = []
+
+    def render(span: range, scratch: Scratch) -> memoryview:
+        text = _print_span(items, dtype or value_type(items.dtype), style, owner, span, scratch)
+        lengths.append(len(text))
+        return text
+
+    output.write_each(render, list(spans(len(items), job.chunk_entries(1))), len)
+    return sum(lengths)
 
 
-def write_values(storage: Storage, style: str, output: Output, job: Job) -> None:
+def write_values(storage: Storage, style: str, output: Output, job: Job) -> int:
     layout = storage.layout
     if layout.dtype.itemsize:
-        write_list(storage.values, style, output, job, storage, layout.dtype)
-    else:
-        write_list(np.broadcast_to(np.uint8(1), (layout.entries,)), style, output, job)
+        return write_list(storage.values, style, output, job, storage, layout.dtype)
+    return write_list(np.broadcast_to(np.uint8(1), (layout.entries,)), style, output, job)
 
 
 def _print_span(

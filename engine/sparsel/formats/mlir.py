@@ -4,13 +4,13 @@ from functools import partial
 from itertools import pairwise
 
 from sparsel.buffers import Scratch
-from sparsel.dtypes import PATTERN, Array, ValueType
+from sparsel.dtypes import F64, PATTERN, Array, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import spans
-from sparsel.formats.base import Writing, cannot_hold
+from sparsel.formats.base import Contents, Writing, cannot_hold
+from sparsel.formats.comments import as_comments
 from sparsel.formats.lists import write_list
 from sparsel.formats.mlir_print import interleaved_levels, mlir_arrays
-from sparsel.formats.text_writing import comment_lines
 from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.levels import IndexWidth, Level
@@ -20,16 +20,18 @@ from sparsel.result import Result
 _TYPE_NAMES = {"bool": "i1", "pattern": "f64", "c128": "complex<f64>", "c64": "complex<f32>"}
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents | None:
     layout, encoding = result.layout, result.layout.encoding
     if obstacle := _shape_obstacle(layout) or _level_obstacle(layout.encoding.levels):
         raise cannot_hold("mlir", obstacle, "spl, raw and json")
     storage = result.storage(job)
     job.require(layout.nbytes, "writing MLIR")
+    if options.is_pasted:
+        _warn_of_new_widths(layout, options, output, job)
     element = _element_type(layout.dtype)
     tensor = f"tensor<{'x'.join(map(str, layout.shape))}x{element}, #encoding>"
 
-    output.write(comment_lines(options.comments, "//"))
+    output.write("".join(f"{line}\n" for line in as_comments(options.comments, "//")))
     if layout.dtype.kind == "u":
         output.write(f"// The values are unsigned, though MLIR's {element} does not say so.\n")
     if not _suits_runtime(layout):
@@ -52,6 +54,18 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     else:  # Only the generic syntax allows for no index arrays.
         operation = f'"sparse_tensor.assemble"(%values) : ({values}) -> {tensor}'
     output.write(f"  %tensor = {operation}\n  return %tensor : {tensor}\n}}\n")
+    return Contents(layout.entries, F64) if layout.dtype is PATTERN else None
+
+
+def _warn_of_new_widths(layout: Layout, options: Writing, output: Output, job: Job) -> None:
+    chosen = {"posWidth": layout.encoding.pos_width, "crdWidth": layout.encoding.crd_width}
+    if keys := [key for key, stated in zip(chosen, options.widths, strict=True) if not stated]:
+        job.warn(
+            f"the attribute gains {' and '.join(f'{key} = {chosen[key]}' for key in keys)}, which "
+            f"to MLIR makes it another type; add {', '.join(f'{key} = 0' for key in keys)} "
+            "to keep its own",
+            output.name,
+        )
 
 
 def _as_stated(encoding: Encoding) -> Encoding:

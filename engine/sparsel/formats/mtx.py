@@ -8,10 +8,11 @@ from sparsel.dtypes import C128, F64, I64, PATTERN, TYPES, U64, ValueType
 from sparsel.encoding import Encoding
 from sparsel.entries import Entries, count_entries
 from sparsel.errors import DataError, quote
-from sparsel.formats.base import Header, Reading, Scanned, Writing
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.comments import comment_lines
 from sparsel.formats.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.listing import Body, dense_count, read_dense, read_sparse
-from sparsel.formats.text_writing import comment_lines, spaced, write_lines
+from sparsel.formats.text_writing import spaced, write_lines
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output
@@ -116,15 +117,17 @@ def _graphblas_type(line: Line) -> ValueType | None:
     return TYPES[name] if name else None
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     shape, symmetry = entries.shape, options.symmetry
     if symmetry != "general":
         entries = _one_triangle(entries, symmetry, job)
     if options.format == "mtx-array":
         entries, form, sizes = _every_value(entries, symmetry, job), "array", spaced(shape)
+        count = dense_count(shape, symmetry)
     else:
-        form, sizes = "coordinate", spaced([*shape, count_entries(entries, job)])
+        count = count_entries(entries, job)
+        form, sizes = "coordinate", spaced([*shape, count])
 
     dtype = entries.dtype
     field = {"f": "real", "c": "complex", "p": "pattern"}.get(
@@ -136,8 +139,9 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     for name, type_name in _GRAPHBLAS_TYPES.items():
         if dtype == type_name and dtype is not _FIELDS[field]:
             output.write(f"%%GraphBLAS type {name}\n")
-    output.write(f"{comment_lines(options.comments, '%')}{sizes}\n")
-    write_lines(entries, 1, output, job)
+    output.write(f"{comment_lines(options.comments, '%', output, job)}{sizes}\n")
+    write_lines(entries, 1, output, job, states_type=dtype.name in _GRAPHBLAS_TYPES.values())
+    return Contents(count, dtype)
 
 
 def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:

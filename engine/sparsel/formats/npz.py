@@ -10,8 +10,16 @@ from sparsel.conversion import Source
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError, quote
 from sparsel.formats import binsparse, pydata, spl
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
-from sparsel.formats.numpy_files import Archive, write_archive
+from sparsel.formats.base import (
+    Contents,
+    Header,
+    Reading,
+    Scanned,
+    Writing,
+    cannot_hold,
+    wrong_layout,
+)
+from sparsel.formats.numpy_files import Archive, contents_of, write_archive
 from sparsel.formats.streamed import Streamed, streamed_values, warn_of_widths
 from sparsel.inputs import Input
 from sparsel.interop import layouts, scipy
@@ -84,7 +92,7 @@ def default_encoding(source: Source) -> str | None:
     return None if source.encoding and layouts.family(source.encoding) in scipy.FAMILIES else "coo"
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, name = result.layout, layouts.family(result.layout.encoding)
     if lacking := scipy.unsupported(layout.shape, layout.dtype):
         raise cannot_hold("npz", lacking, "spl, raw and json")
@@ -102,3 +110,4 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     warn_of_widths(dict.fromkeys(roles, index), options, output, job)
     described = {"format": name.encode(), "shape": np.array(layout.shape, np.int64)}
     write_archive(output.file(), {**members, **described, "_is_array": True})
+    return contents_of(members.values(), layout.entries, members["data"].dtype)

@@ -5,7 +5,7 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from math import prod
 from typing import IO, Any, NamedTuple
@@ -15,6 +15,7 @@ import numpy as np
 from sparsel import paging
 from sparsel.dtypes import Array, ValueType, value_type
 from sparsel.errors import DataError, SparselError, UsageError, quote
+from sparsel.formats.base import Contents
 from sparsel.formats.streamed import Streamed
 from sparsel.job import Job
 from sparsel.limits import MAX_HEADER_BYTES
@@ -183,6 +184,13 @@ def write_archive(path: str, members: dict[str, Any]) -> None:
                 write_npy_header(member, Described(array.shape, array.dtype))
                 for block in array.blocks():
                     member.write(block.view(np.uint8).data)
+
+
+def contents_of(arrays: Iterable[Any], entries: int, dtype: "np.dtype[Any]") -> Contents:
+    """What a file holds, given its members. Those that are not streamed only describe the rest."""
+    streamed = [array for array in arrays if isinstance(array, Streamed)]
+    nbytes = sum(prod(array.shape) * array.dtype.itemsize for array in streamed)
+    return Contents(entries, value_type(dtype), nbytes)
 
 
 def refuse_fill(fill: Any) -> None:

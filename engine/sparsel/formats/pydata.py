@@ -9,8 +9,16 @@ import numpy as np
 from sparsel import transforms
 from sparsel.conversion import Source
 from sparsel.errors import DataError, quote
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
-from sparsel.formats.numpy_files import Archive, refuse_fill, write_archive
+from sparsel.formats.base import (
+    Contents,
+    Header,
+    Reading,
+    Scanned,
+    Writing,
+    cannot_hold,
+    wrong_layout,
+)
+from sparsel.formats.numpy_files import Archive, contents_of, refuse_fill, write_archive
 from sparsel.formats.streamed import ROLES, Streamed, streamed_values, warn_of_widths
 from sparsel.inputs import Input
 from sparsel.interop import layouts
@@ -70,7 +78,7 @@ def default_encoding(source: Source) -> str | None:
     return None
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, name = result.layout, layouts.family(result.layout.encoding)
     if layout.dtype == "bf16" or not layout.shape:
         raise cannot_hold(
@@ -98,3 +106,4 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         members["indices"] = Streamed.of(storage.arrays["coordinates_1"], index, storage)
         members["compressed_axes"] = [_COMPRESSED_AXIS[name]]
     write_archive(output.file(), members)
+    return contents_of(members.values(), layout.entries, data.dtype)

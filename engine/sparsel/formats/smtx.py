@@ -6,7 +6,15 @@ from sparsel import paging
 from sparsel.conversion import Source
 from sparsel.dtypes import I64, PATTERN
 from sparsel.encoding import Encoding
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
+from sparsel.formats.base import (
+    Contents,
+    Header,
+    Reading,
+    Scanned,
+    Writing,
+    cannot_hold,
+    wrong_layout,
+)
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.formats.lists import write_list
 from sparsel.formats.number_lists import NumberLists, index_format
@@ -59,7 +67,7 @@ def default_encoding(source: Source) -> str:
     return "csr"
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout = result.layout
     if layouts.family(layout.encoding) != "csr":
         raise wrong_layout("smtx", layout.encoding, "csr")
@@ -74,3 +82,4 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     for name in ("positions_1", "coordinates_1"):
         write_list(storage.arrays[name], "spaced", output, job, storage)
         output.write(" \n" if len(storage.arrays[name]) else "\n")
+    return Contents(layout.entries, PATTERN)

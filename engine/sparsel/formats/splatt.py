@@ -13,7 +13,7 @@ from sparsel.dtypes import F64, TYPES, Array
 from sparsel.entries import Part, count_entries, length_of
 from sparsel.errors import DataError
 from sparsel.fileio import write_at
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
 from sparsel.formats.numpy_files import Described, read_array
 from sparsel.formats.streamed import warn_of_widths
 from sparsel.inputs import Input
@@ -67,7 +67,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     return Scanned(Header("splatt", rank, shape, count, dtype), load)
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     shape = entries.shape
     if entries.dtype.kind == "c" or not shape:
@@ -88,6 +88,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
             offset = len(header) + number * stride + done * array.itemsize
             write_at(path, offset, array)
         done += len(arrays[0])
+    return Contents(count, dtype, len(shape) * stride + count * dtype.itemsize)
 
 
 def _arrays_of(index: "np.dtype[np.generic]", part: Part, scratch: Scratch) -> list[Array]:

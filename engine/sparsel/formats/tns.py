@@ -9,10 +9,11 @@ from sparsel.buffers import Scratch
 from sparsel.conversion import Source
 from sparsel.dtypes import C128, F64, PATTERN, TYPES
 from sparsel.entries import count_entries, least_shape, python_value
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.comments import comment_lines
 from sparsel.formats.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.listing import Body, Listing, read_dense, read_listing, sparse_source
-from sparsel.formats.text_writing import comment_lines, spaced, write_lines
+from sparsel.formats.text_writing import spaced, write_lines
 from sparsel.formats.tns_headers import MLIR_MARKER, is_marker, read_dialect, unknown_rank
 from sparsel.inputs import Input
 from sparsel.job import Job
@@ -101,14 +102,15 @@ def _starts_like_comet(listing: Listing) -> bool:
     return batch.coordinates(0) == listing.largest and python_value(batch, 0) == listing.length - 1
 
 
-def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     name, shape = options.format, entries.shape
     if entries.dtype.kind == "c":
         raise cannot_hold(name, "complex values", "mtx, spl, json and npz")
     if not shape and name in ("tns-parti", "tns-comet"):
         raise cannot_hold(name, "a scalar", "tns, mtx and spl")
-    if entries.dtype is PATTERN:
+    count, dtype = count_entries(entries, job), entries.dtype
+    if dtype is PATTERN:
         entries = transforms.cast(entries, TYPES["u8"])
     if name == "tns":
         # Some readers of plain files know no comments, so they get none.
@@ -121,8 +123,9 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     elif name == "tns-parti":
         output.write(f"{len(shape)}\n{spaced(shape)}\n")
     else:
-        rank, sizes, count = len(shape), spaced(shape), count_entries(entries, job)
-        comments = comment_lines((MLIR_MARKER, *options.comments), "#")
+        rank, sizes = len(shape), spaced(shape)
+        kept = options.comments if name == "tns-mlir" else ()
+        comments = comment_lines((MLIR_MARKER, *kept), "#", output, job)
         headers = {
             "tns-mlir": f"{comments}{rank} {count}\n{sizes}\n",
             "tns-comet": f"{sizes} {count}\n",
@@ -130,3 +133,4 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         }
         output.write(headers[name])
     write_lines(entries, 1, output, job)
+    return Contents(count, dtype)
