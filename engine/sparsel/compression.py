@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import IO, Literal
+from typing import Any, Literal
 
 Compression = Literal["gz", "bz2", "xz", "zst"]
 COMPRESSIONS: dict[Compression, bytes] = {
@@ -11,6 +11,21 @@ COMPRESSIONS: dict[Compression, bytes] = {
     "xz": b"\xfd7zXZ\0",
     "zst": b"\x28\xb5\x2f\xfd",
 }
+
+# What compressing one member takes, with those that wait for it.
+COMPRESSOR_BYTES: dict[Compression, int] = {
+    "gz": 4 * 2**20,
+    "bz2": 11 * 2**20,
+    "xz": 13 * 2**20,
+    "zst": 6 * 2**20,
+}
+
+
+def compression_of(head: bytes) -> Compression | None:
+    """The compression of a stream that starts with these bytes."""
+    if head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5:  # A skippable frame, as from pzstd.
+        return "zst"
+    return next((known for known, mark in COMPRESSIONS.items() if head.startswith(mark)), None)
 
 
 def split_compression(name: str) -> tuple[str, Compression | None]:
@@ -21,17 +36,12 @@ def split_compression(name: str) -> tuple[str, Compression | None]:
     )
 
 
-def decompressed(compression: Compression, stream: IO[bytes]) -> IO[bytes]:
-    opened: IO[bytes]
-    if compression == "gz":  # xopen would use isal too, but loads for as long as 40 MB inflate.
-        from isal import igzip
-
-        opened = igzip.open(stream)
+def zstd_module() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
     else:
-        from xopen import xopen
-
-        opened = xopen(stream, "rb", threads=0, format=compression)
-    return opened
+        from backports import zstd
+    return zstd
 
 
 def compress(compression: Compression, data: memoryview) -> bytes:
@@ -48,8 +58,5 @@ def compress(compression: Compression, data: memoryview) -> bytes:
         import lzma
 
         return lzma.compress(data, preset=1)
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1})
+    zstd = zstd_module()
+    return bytes(zstd.compress(data, options={zstd.CompressionParameter.checksum_flag: 1}))

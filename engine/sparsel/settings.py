@@ -38,6 +38,7 @@ class Settings(NamedTuple):
     on_progress: Callable[[Progress], None] | None = None
     on_warning: Callable[[SparselWarning], None] | None = None
     tuning: Tuning = Tuning()
+    durable: bool = False
 
 
 _current: ContextVar[Settings | None] = ContextVar("sparsel_settings", default=None)
@@ -66,11 +67,13 @@ def resources(
     scheduler: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     on_warning: Callable[[SparselWarning], None] | None = None,
+    durable: bool | None = None,
 ) -> Iterator[None]:
     """Set what the calls that this thread makes inside the `with` block may use.
 
     By default they use every core and most of the free memory, spill to the system's temporary
     folder, and warn through `warnings`. `scheduler` is a Dask scheduler's address, or `local`.
+    An output that replaces a file is synced to disk first; with `durable`, a new one is too.
     """
     if threads is not None and not 1 <= threads <= MAX_THREADS:
         raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads}")
@@ -81,5 +84,6 @@ def resources(
         scheduler=scheduler,
         on_progress=on_progress,
         on_warning=on_warning,
+        durable=durable,
     ):
         yield

@@ -1,6 +1,7 @@
 """A tensor's level arrays, and walking them."""
 
-import mmap
+import threading
+import weakref
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,8 +14,12 @@ from sparsel.entries import EVERY, Entries, Feed, Recipe, spans
 from sparsel.errors import DataError
 from sparsel.job import Job
 from sparsel.layout import Layout
+from sparsel.traps import set_traps
+from sparsel.watching import changed
 
 Place = tuple[str, int]  # A file, and the offset of an array in it.
+
+_used_last = threading.local()
 
 
 class Storage:
@@ -36,7 +41,7 @@ class Storage:
         return self.arrays["values"] if "values" in self.arrays else allocate_array(0, PATTERN)
 
     def unload(self) -> None:
-        """Let go of any pages that can be read again from a file."""
+        """Let go of any pages that can be read again from a file. Call it before each piece."""
 
     def entries(self, job: Job) -> Entries:
         layout = self.layout
@@ -49,33 +54,55 @@ class Storage:
 
 
 class MappedStorage(Storage):
-    """Storage whose arrays are in files. It travels to a worker as their names."""
+    """Storage whose arrays are in files. It travels to a worker as their names.
 
-    def __init__(self, layout: Layout, places: Mapping[str, Place], strict: bool = False) -> None:
+    `contents` holds the size and time that each file had where it was validated.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        places: Mapping[str, Place],
+        strict: bool = False,
+        contents: Mapping[str, tuple[int, int]] | None = None,
+    ) -> None:
         import numpy as np
 
-        self.places = dict(places)
-        self._maps = {path: _map_file(path) for path in {path for path, _ in places.values()}}
+        from sparsel.mappings import FileMapping
+
+        set_traps()
+        self.places, self._is_trusted = dict(places), False
+        self._maps = {path: FileMapping(path) for path in {path for path, _ in places.values()}}
+        for path, content in (contents or {}).items():
+            if self._maps[path].content != content:
+                raise changed(path)
         arrays = {}
         for spec in layout.arrays:
             path, offset = places[spec.name]
-            if offset + spec.nbytes > len(self._maps[path]):
+            data = self._maps[path].data
+            if offset + spec.nbytes > len(data):
                 raise DataError(f"the file ends inside {spec.name}", hint="it may be truncated")
-            arrays[spec.name] = np.frombuffer(self._maps[path], spec.dtype, spec.length, offset)
+            arrays[spec.name] = np.frombuffer(data, spec.dtype, spec.length, offset)
         super().__init__(layout, arrays, strict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MappedStorage, (self.layout, self.places, self.strict)
+        contents = {path: mapping.content for path, mapping in self._maps.items()}
+        return MappedStorage, (self.layout, self.places, self.strict, contents)
+
+    def trust(self) -> None:
+        """Stop looking at the files. A tensor that outlives its job is its owner's to protect."""
+        self._is_trusted = True
 
     def unload(self) -> None:
-        for mapping in self._maps.values():
-            if isinstance(mapping, mmap.mmap):
-                mapping.madvise(mmap.MADV_DONTNEED)
-
-
-def _map_file(path: str) -> mmap.mmap | bytes:
-    with open(path, "rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.read(1) else b""
+        # Of many inputs, each would otherwise keep the last piece that was read from it.
+        before = vars(_used_last).get("storage", lambda: None)()
+        _used_last.storage = weakref.ref(self)
+        for storage in {self, before or self}:
+            for mapping in storage._maps.values():
+                mapping.unload()
+        for path, mapping in self._maps.items():
+            if not self._is_trusted and mapping.was_rewritten():
+                raise changed(path)
 
 
 class Walk(NamedTuple):

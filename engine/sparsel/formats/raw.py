@@ -27,6 +27,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             hint="name the tensor's file or folder itself",
         )
     folder = os.path.realpath(file.path)
+    file.watch.add(os.path.join(file.path, _MANIFEST))
     with open(_inside(folder, _MANIFEST), "rb") as text:
         described = manifest.parse_object(text.read(MAX_HEADER_BYTES + 1))
     shape, dtype, encoding = manifest.read_description(described, "raw")
@@ -43,6 +44,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         name: _inside(folder, manifest.member(array, "file", str)) for name, array in arrays.items()
     }
     for spec in layout.arrays:
+        file.watch.add(paths[spec.name])
         size = os.path.getsize(paths[spec.name])
         if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.dtype.name:
             raise DataError(
@@ -52,6 +54,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 
     def load() -> Source:
         storage = MappedStorage(layout, {name: (path, 0) for name, path in paths.items()})
+        job.enter(storage.trust)
         for spec in layout.arrays:
             if (
                 "crc32" in arrays[spec.name]

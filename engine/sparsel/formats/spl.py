@@ -72,6 +72,7 @@ def scan_file(path: str, job: Job) -> Scanned:
         storage = MappedStorage(
             layout, {name: (path, member.data) for name, member in members.items()}
         )
+        job.enter(storage.trust)
         for name, member in members.items():
             manifest.verify_checksum(
                 name, path, member.start, member.info.file_size, member.info.CRC, job
