@@ -6,11 +6,15 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from types import FrameType
 from typing import NoReturn
 
 from sparsel.errors import SparselError
 
 _CLEANUP_SECONDS = 3
+_RETRY_SECONDS = 0.01
+# Cleaning up, and making a folder that is not yet known to whatever cleans up.
+_UNBROKEN = (".__exit__", "Store.folder")
 _signals: list[tuple[int, float]] = []  # Those that have arrived, and when.
 
 
@@ -26,6 +30,8 @@ def run() -> NoReturn:
     except BaseException:
         if not _signals:  # An import that is interrupted may raise something else.
             raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
     _leave(128 + _signals[0][0] if _signals else status)
 
 
@@ -36,13 +42,23 @@ def _catch_signals() -> None:
         signal.signal(signal.SIGHUP, _interrupt)
 
 
-def _interrupt(number: int, frame: object) -> None:
+def _interrupt(number: int, frame: FrameType | None) -> None:
     _signals.append((number, time.monotonic()))
     if len(_signals) == 1:
-        raise KeyboardInterrupt
+        _stop(number, frame)
     # An impatient second one must not cut the cleaning up short, unless that is stuck.
     if _signals[-1][1] - _signals[0][1] > _CLEANUP_SECONDS:
         os._exit(128 + number)
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """Interrupt the main thread: now, or as soon as that leaves nothing behind."""
+    while frame and not frame.f_code.co_qualname.endswith(_UNBROKEN):
+        frame = frame.f_back
+    if frame is None:
+        raise KeyboardInterrupt
+    signal.signal(signal.SIGALRM, _stop)
+    signal.setitimer(signal.ITIMER_REAL, _RETRY_SECONDS)
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -60,16 +76,29 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _execute(arguments: list[str]) -> int:
+    from sparsel.traps import on_changed_mapping
     from sparsel_cli.parsing import parse
 
     request = parse(arguments)
     if isinstance(request, int):
         return request
     task = request.prepare()
+    on_changed_mapping(lambda error: _abort(error, arguments[0]))
     gc.freeze()
     gc.set_threshold(20_000)  # Some imports are still to come.
     gc.enable()
     return task.run()
+
+
+def _abort(error: SparselError, command: str) -> NoReturn:
+    """End from any thread, and past any capture of its output, when the job cannot go on."""
+    from sparsel_cli.failures import describe, trouble_status
+
+    with suppress(OSError):
+        if os.isatty(2):
+            os.write(2, b"\r\x1b[K\x1b[?25h")  # Clear any progress bar, and show the cursor.
+        os.write(2, os.fsencode(describe(error, "error", colour=False) + "\n"))
+    os._exit(trouble_status(command))
 
 
 def _leave(status: int) -> NoReturn:

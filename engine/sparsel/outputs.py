@@ -2,18 +2,21 @@
 
 import errno
 import os
-import stat
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from sparsel import drafts
 from sparsel.buffers import Scratch, as_bytes
-from sparsel.compression import Compression, compress, split_compression
+from sparsel.compression import COMPRESSOR_BYTES, Compression, compress, split_compression
+from sparsel.drafts import commit_together as commit_together
+from sparsel.drafts import make_folder as make_folder
 from sparsel.entries import spans
 from sparsel.errors import ResourceError, from_os_error
-from sparsel.fileio import remove_tree, write_at
+from sparsel.fileio import write_at
 from sparsel.job import Job
 from sparsel.result import ArrayTask, Result
 from sparsel.storage import Place
@@ -26,6 +29,7 @@ Item = TypeVar("Item")
 # Compressed files are independent members of this many bytes each, so threads can share the work
 # and the bytes depend neither on their number nor on the memory budget.
 _MEMBER_BYTES = 2**20
+_FREE_COMPRESSOR_BYTES = 2**24  # The fixed overhead covers this much.
 
 
 def is_stream(name: str) -> bool:
@@ -69,6 +73,7 @@ class Output:
             if not os.access(self._target, os.W_OK):
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         self._draft = os.path.join(os.path.dirname(self._target), f".sparsel-{new_shelf()}.part")
+        drafts.begin(self._draft, self._job)
         if self._is_folder:
             os.mkdir(self._draft)
         else:
@@ -141,7 +146,7 @@ class Output:
 
     def _emit(self, blocks: Iterable[Any]) -> None:
         if self.compression:
-            blocks = self._job.stream(partial(_compress, self.compression), self._members(blocks))
+            blocks = _compressed(self.compression, self._members(blocks), self._job)
         for block in blocks:
             self._stream.write(block)
 
@@ -176,14 +181,11 @@ class Output:
             self._close()
 
     def commit(self) -> None:
+        """Replace the target: now, or inside `commit_together`, when that ends."""
         if self._draft is None:
             return
-        if self.replaces:
-            os.chmod(self._draft, stat.S_IMODE(os.stat(self._target).st_mode))
-        if self._is_folder and self.replaces:
-            _replace_folder(self._draft, self._target)
-        else:
-            os.replace(self._draft, self._target)
+        drafts.commit(drafts.Draft(self._draft, self._target, self.name, self._job))
+        self._draft = None
 
     def _close(self) -> None:
         if self._target != "-" and self._stream:
@@ -192,11 +194,8 @@ class Output:
     def discard(self) -> None:
         with suppress(OSError):
             self._close()
-        if self._draft and self._is_folder:
-            remove_tree(self._draft)
-        elif self._draft:
-            with suppress(OSError):
-                os.unlink(self._draft)
+        if self._draft:
+            drafts.discard(self._draft)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -217,40 +216,33 @@ def open_output(name: str, job: Job, is_folder: bool = False) -> Output:
     return output
 
 
-def make_folder(path: str, job: Job) -> None:
-    """Make a folder and its parents. Those that are new go again if the job leaves them empty."""
-    from pathlib import Path
-
-    for folder in reversed((Path(path), *Path(path).parents)):
-        if not folder.exists():
-            folder.mkdir(exist_ok=True)
-            job.enter(partial(_remove_if_empty, str(folder)))
-
-
-def _remove_if_empty(folder: str) -> None:
-    with suppress(OSError):
-        os.rmdir(folder)
-
-
-def _replace_folder(draft: str, target: str) -> None:
-    """A folder cannot be renamed over a full one, so the old one steps aside first."""
-    old = f"{draft}.old"
-    try:
-        os.rename(target, old)
-        os.rename(draft, target)
-    finally:
-        if os.path.exists(target):
-            remove_tree(old)
-        else:
-            os.rename(old, target)
-
-
 def _rendered(render: Callable[[Item, Scratch], memoryview], item: Item, scratch: Scratch) -> bytes:
     return bytes(render(item, scratch))  # The scratch goes on to the next task.
 
 
 def _compress(compression: Compression, data: Any, scratch: Scratch) -> memoryview:
     return memoryview(compress(compression, memoryview(data)))
+
+
+def _compressed(
+    compression: Compression, members: Iterable[bytearray], job: Job
+) -> Iterator[memoryview]:
+    """Compress on as many threads as the budget has room for."""
+    task = partial(_compress, compression)
+    threads = (job.memory // 8 + _FREE_COMPRESSOR_BYTES) // COMPRESSOR_BYTES[compression]
+    if threads >= job.threads:
+        yield from job.stream(task, members)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    # Taking turns on the job's threads would not do: each keeps the memory that it has freed.
+    pending: deque[Future[memoryview]] = deque()
+    with ThreadPoolExecutor(threads, "sparsel") as pool:
+        for member in members:
+            pending.append(pool.submit(task, member, Scratch()))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (call.result() for call in pending)
 
 
 def _compress_spilled(compression: Compression, block: Spilled, scratch: Scratch) -> memoryview:
@@ -269,6 +261,7 @@ def _place_in_order(
     for block in job.map(partial(_render_to_disk, render, job.store, shelf), items):
         moves.append((block, offset))
         offset += block.nbytes
+    reserve(path, offset)  # Machines that extend a shared file at once can lose each other's bytes.
     list(
         job.run("writing", partial(_copy_block, path), moves, lambda move: move[0].nbytes, "bytes")
     )
@@ -294,14 +287,21 @@ def reserve(path: str, size: int) -> None:
     """Make a file `size` bytes long now, so that a full disk is found before the work is done."""
     disk = os.statvfs(os.path.dirname(path))
     free = disk.f_bavail * disk.f_frsize
-    if size > free:
-        raise OSError(
-            errno.ENOSPC,
-            f"no space left for {format_bytes(size)}: the disk has {format_bytes(free)} free",
-        )
-    with open(path, "ab") as file:
-        if size and hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
+    # To stand in for a disk that cannot allocate, the C library reads and writes in place.
+    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
+        start = file.seek(0, os.SEEK_END)
+        if disk.f_blocks and size - start > free:  # A disk of no blocks does not know its size.
+            raise OSError(
+                errno.ENOSPC,
+                f"no space left for {format_bytes(size - start)}: "
+                f"the disk has {format_bytes(free)} free",
+            )
+        if size > start and hasattr(os, "posix_fallocate"):
+            try:
+                os.posix_fallocate(file.fileno(), start, size - start)
+            except OSError as error:
+                if error.errno not in (errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL):
+                    raise
         file.truncate(size)
 
 
