@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from sparsel import drafts
-from sparsel.buffers import Scratch, as_bytes
+from sparsel.buffers import Scratch, allocate, as_bytes
 from sparsel.compression import COMPRESSOR_BYTES, Compression, compress, split_compression
 from sparsel.drafts import commit_together as commit_together
 from sparsel.drafts import make_folder as make_folder
@@ -30,6 +30,7 @@ Item = TypeVar("Item")
 # and the bytes depend neither on their number nor on the memory budget.
 _MEMBER_BYTES = 2**20
 _FREE_COMPRESSOR_BYTES = 2**24  # The fixed overhead covers this much.
+_TIGHT_WORK_BYTES = 2**25
 
 
 def is_stream(name: str) -> bool:
@@ -119,9 +120,8 @@ class Output:
         elif self._draft and not self.compression:
             self._append_in_parallel(render, items, weight, self._draft)
         else:
-            self._emit(
-                self._job.run("writing", partial(_rendered, render), items, weight, bulky=True)
-            )
+            task = partial(_rendered, render, self._job.work_bytes < _TIGHT_WORK_BYTES)
+            self._emit(self._job.run("writing", task, items, weight, bulky=True))
 
     def _append_in_parallel(
         self,
@@ -216,8 +216,16 @@ def open_output(name: str, job: Job, is_folder: bool = False) -> Output:
     return output
 
 
-def _rendered(render: Callable[[Item, Scratch], memoryview], item: Item, scratch: Scratch) -> bytes:
-    return bytes(render(item, scratch))  # The scratch goes on to the next task.
+def _rendered(
+    render: Callable[[Item, Scratch], memoryview], is_tight: bool, item: Item, scratch: Scratch
+) -> bytes | memoryview:
+    """A copy of the item's bytes, since the scratch goes on to the next task."""
+    data = render(item, scratch)
+    if not is_tight:
+        return bytes(data)
+    copy = allocate(data.nbytes)  # Unlike `bytes`, it will not stay with the thread.
+    copy[:] = as_bytes(data)
+    return copy
 
 
 def _compress(compression: Compression, data: Any, scratch: Scratch) -> memoryview:
@@ -229,7 +237,7 @@ def _compressed(
 ) -> Iterator[memoryview]:
     """Compress on as many threads as the budget has room for."""
     task = partial(_compress, compression)
-    threads = (job.memory // 8 + _FREE_COMPRESSOR_BYTES) // COMPRESSOR_BYTES[compression]
+    threads = max((job.memory // 16 + _FREE_COMPRESSOR_BYTES) // COMPRESSOR_BYTES[compression], 2)
     if threads >= job.threads:
         yield from job.stream(task, members)
         return
