@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import shlex
 import shutil
@@ -80,7 +81,8 @@ def test_many_inputs_go_on_after_a_failure_and_resume(cli, tmp_path, matrix):
     arguments = ["convert", VISITS, "a.v1.MTX.gz", "-o", "new/{stem}.spl", "--json"]
     done = cli(*arguments, "-e", "csr", status=1)
     assert done.stderr.startswith(f"error: {VISITS}: ")
-    (summary,) = json_lines(done)
+    failure, summary = json_lines(done)
+    assert failure["path"] == str(VISITS)
     assert set(summary) == SUMMARY | {"path", "output"}
     assert (summary["path"], summary["output"]) == ("a.v1.MTX.gz", "new/a.v1.spl")
 
@@ -198,10 +200,12 @@ def test_info(cli, visits):
 
 
 def test_info_of_several_is_one_table_without_those_that_fail(cli):
-    done = cli("info", MATRIX, "missing.mtx", VISITS, status=1)
-    assert [line.split()[-8:-4] for line in done.stdout.splitlines()[1:]] == [
-        ["mtx", "4x6", "7", "29.2%"],
-        ["tns", "3x4x5", "9", "15%"],
+    done = cli(
+        "info", MATRIX, "missing.mtx", VISITS, status=1, env={**os.environ, "COLUMNS": "999"}
+    )
+    assert [line.split()[-9:-4] for line in done.stdout.splitlines()[1:]] == [
+        ["mtx", "4x6", "7", "0", "29.2%"],
+        ["tns", "3x4x5", "9", "0", "15%"],
     ]
     assert "missing.mtx" in done.stderr
 

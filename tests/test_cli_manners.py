@@ -139,7 +139,7 @@ def test_a_report_that_cannot_be_written_is_an_error(redirection):
     assert re.fullmatch("error: <stdout>: cannot write: .*\n", done.stderr)
 
 
-def on_terminal(arguments, folder, until=None, **variables):
+def on_terminal(arguments, folder, until=None, status=0, **variables):
     """Return what a terminal receives. Entries are fed to the command `until` a pattern appears."""
     screen, device = pty.openpty()
     inherited = {
@@ -169,7 +169,7 @@ def on_terminal(arguments, folder, until=None, **variables):
         while data := os.read(screen, 2**16):
             received += data
     os.close(screen)
-    assert process.wait() == 0
+    assert process.wait() == status
     return received
 
 

@@ -1,17 +1,21 @@
 """What becomes of the tensor that a command makes: it is written and summed up, or else shown."""
 
-import os
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from sparsel import Plan
-from sparsel.errors import UsageError, from_os_error
+from sparsel.errors import UsageError
 from sparsel.files import Destination
 from sparsel.formats.base import Contents, Written
 from sparsel.layout import Layout
+from sparsel.settings import current_settings
+from sparsel.store import Store
 from sparsel.units import counted, format_bytes, format_shape
 from sparsel_cli import terminal
+from sparsel_cli.journal import journal
+from sparsel_cli.naming import named_after, output_for
 from sparsel_cli.options import Resources, Result, Writing
 from sparsel_cli.task import Task
 
@@ -25,20 +29,24 @@ class Delivery:
         check_writing(writing)
 
     def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
-        output = self._writing.output
-        action = partial(self.deliver, plan, output)
-        return Task(action, resources, inputs, self.writes(output), self._writing.quiet)
+        action = partial(self.deliver, plan, inputs[0])
+        return Task(action, resources, inputs, self.writes(inputs[0]), self._writing.quiet)
 
-    def writes(self, output: str | None) -> list[str]:
-        return [output] if output else ["-"] if self._listing else []
+    def writes(self, path: str) -> list[str]:
+        """What is written for an input."""
+        pattern = self._writing.output
+        return [named_after(path, pattern)] if pattern else ["-"] if self._listing else []
 
-    def deliver(self, plan: Plan, output: str | None, source: str | None = None) -> None:
-        """`source` names the input in the report, for when there are several."""
+    def deliver(self, plan: Plan, path: str, is_labelled: bool = False) -> None:
+        """`is_labelled` names the input, `path`, in the report, for when there are several."""
+        source = path if is_labelled else None
         if self._permutation is not None:
             plan = plan.permute(self._permutation)
-        if output is not None:
+        if self._writing.output is not None:
+            with output_for(path, self._writing.output) as output:
+                layout = self._write(plan, output, self._writing.to_format)
+            journal().written.append(output)
             labels = {} if source is None else {"path": source, "output": output}
-            layout = self._write(plan, output, self._writing.to_format)
             summarise(layout, output, self._writing, labels)
         elif self._listing is None:
             tensor = plan.build(**self._keywords)
@@ -49,13 +57,23 @@ class Delivery:
         elif source is None:
             self._write(plan, "-", self._listing)
         else:
-            import json
+            self._list_on_one_line(plan, source)
 
-            with terminal.captured() as capture:
-                self._write(plan, "-", self._listing)
-            terminal.write(capture.err.getvalue(), to_stderr=True)
-            members = capture.out.getvalue()[1:].replace(b"\n", b"")
-            terminal.write(b'{"path": %s, %s\n' % (json.dumps(source).encode(), members))
+    def _list_on_one_line(self, plan: Plan, source: str) -> None:
+        """The JSON is held back until it is whole, so that a failure leaves no part of a line."""
+        import json
+
+        with closing(Store(0, current_settings().tmp_dir)) as store:
+            try:
+                with terminal.captured(store) as capture:
+                    self._write(plan, "-", self._listing)
+            finally:
+                terminal.release(capture.err, to_stderr=True)
+            labels = json.dumps({"path": source} | journal().new_warnings())
+            terminal.write(f"{labels[:-1]}, ".encode())
+            for at, chunk in enumerate(capture.out.drain()):
+                terminal.write((chunk if at else chunk[1:]).replace(b"\n", b""))
+            terminal.write(b"\n")
 
     def _write(self, plan: Plan, output: str, format_: str | None) -> Written:
         with terminal.data_path(output) as path:
@@ -78,14 +96,6 @@ def check_writing(writing: Writing) -> None:
             hint="write the tensor to a file, or use --to json for the tensor itself",
         )
     Destination.checked(writing.output, writing.to_format, writing.symmetry)
-
-
-def make_folder_for(output: str) -> None:
-    folder = os.path.dirname(output.rstrip("/"))
-    try:
-        os.makedirs(folder or ".", exist_ok=True)
-    except OSError as error:
-        raise from_os_error(error, "make the folder", folder) from None
 
 
 def summarise(layout: Written, output: str, writing: Writing, labels: dict[str, Any]) -> None:

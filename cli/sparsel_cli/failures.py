@@ -1,13 +1,15 @@
 """The one error handler, and the wording of errors and warnings."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
 from sparsel.errors import ResourceError, SparselError, SparselWarning, UsageError, from_os_error
 from sparsel.settings import resources
-from sparsel_cli.terminal import has_colour, print_err, printable
+from sparsel_cli.journal import journal
+from sparsel_cli.terminal import columns, has_colour, print_err, print_json, printable
 
 _QUOTED_COLUMNS = 64
 _COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
@@ -15,24 +17,26 @@ _COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
 
 class Outcome(NamedTuple):
     status: int
-    error: str | None = None
 
 
 def guarded(action: Callable[[], int | None], trouble: int = 1) -> Outcome:
     """Run an action and report any failure. `trouble` is the exit status for bad data or I/O."""
-    error: SparselError
     try:
         return Outcome(action() or 0)
     except BrokenPipeError:
         raise
-    except SparselError as raised:
-        error = raised
-    except OSError as raised:
-        error = from_os_error(raised, "use the file", raised.filename)
-    except MemoryError:
-        error = ResourceError("out of memory", hint="pass --memory with what is free")
+    except (SparselError, OSError, MemoryError) as raised:
+        error = _worded(raised)
     report(error)
-    return Outcome(2 if isinstance(error, UsageError) else trouble, str(error))
+    return Outcome(2 if isinstance(error, UsageError) else trouble)
+
+
+def _worded(error: SparselError | OSError | MemoryError) -> SparselError:
+    if isinstance(error, OSError):
+        return from_os_error(error, "use the file", error.filename)
+    if isinstance(error, MemoryError):
+        return ResourceError("out of memory", hint="pass --memory with what is free")
+    return error
 
 
 def trouble_status(command: str) -> int:
@@ -40,45 +44,80 @@ def trouble_status(command: str) -> int:
     return 2 if command == "diff" else 1
 
 
-def for_each_input(action: Callable[[str], None], paths: Sequence[str]) -> int:
+def for_each_input(action: Callable[[str], int | None], paths: Sequence[str], as_json: bool) -> int:
     """Go on after an input that fails, and return the worst exit status."""
+
+    def run(path: str) -> int | None:
+        with about([path], as_json):
+            return action(path)
+
     if len(paths) == 1:
-        action(paths[0])
-        return 0
-    return max(guarded(partial(_blaming_input, action, path)).status for path in paths)
+        return action(paths[0]) or 0
+    return max(guarded(partial(run, path)).status for path in paths)
 
 
-def _blaming_input(action: Callable[[str], None], path: str) -> None:
-    """Among several inputs, every message must say which one it is about."""
+@contextmanager
+def about(inputs: Sequence[str], as_json: bool) -> Iterator[None]:
+    """Work on some inputs. A message that names no file is about the input, if there is just one.
 
-    def warn_about_input(warning: SparselWarning) -> None:
-        warn(SparselWarning(f"{path}: {str(warning).removeprefix(f'{path}: ')}"))
+    With `as_json`, a failure gets a line in place of the report.
+    """
+    name = None if len(inputs) != 1 else "<stdin>" if inputs[0] == "-" else inputs[0]
+
+    def warn(warning: SparselWarning) -> None:
+        _warn(SparselWarning(warning.message, warning.path or name))
 
     try:
-        with resources(on_warning=warn_about_input):
-            action(path)
-    except SparselError as error:
-        error.path = error.path or path
+        with resources(on_warning=warn):
+            yield
+    except BrokenPipeError:
         raise
+    except (SparselError, OSError, MemoryError) as raised:
+        error = _worded(raised)
+        error.path = error.path or name
+        if as_json:
+            path = inputs[0] if name else "-" if error.path == "<stdin>" else error.path
+            with suppress(SparselError, BrokenPipeError):  # The first error is the one to tell.
+                print_json({"path": path, "error": str(error)})
+        raise error from None
 
 
 def report(error: SparselError) -> None:
-    print_err(describe(error, "error", has_colour(sys.stderr)))
+    journal().errors.append(str(error))
+    print_err(describe(error, "error", has_colour(sys.stderr), columns(sys.stderr)))
 
 
-def warn(warning: Warning) -> None:
-    print_err(f"{_label('warning', has_colour(sys.stderr))} {printable(str(warning))}")
+def _warn(warning: SparselWarning) -> None:
+    journal().warnings.append({"path": warning.path, "message": warning.message})
+    print_err(_labelled("warning", str(warning), has_colour(sys.stderr), columns(sys.stderr)))
 
 
-def describe(error: SparselError, severity: str, colour: bool) -> str:
-    """Where, what, the offending line and the hint. Nothing is wrapped, so that grep finds it."""
+def describe(error: SparselError, severity: str, colour: bool, width: int | None = None) -> str:
+    """Where, what, the offending line and the hint. `width` is a terminal's."""
     place = f"{error.location}: " if error.location else ""
-    lines = [f"{_label(severity, colour)} {printable(place + error.message)}"]
+    lines = [_labelled(severity, place + error.message, colour, width)]
     if error.text is not None:
         lines += _excerpt(error.text, error.line, error.column)
     if error.hint:
-        lines.append(f"{_label('hint', colour)} {printable(error.hint)}")
+        lines.append(_labelled("hint", error.hint, colour, width))
     return "\n".join(lines)
+
+
+def _labelled(word: str, text: str, colour: bool, width: int | None) -> str:
+    """Wrapped at spaces on a terminal. In a pipe it stays one line, so that grep finds it."""
+    label, text = f"{word}: ", printable(text)
+    if width and len(label + text) > width:
+        import textwrap
+
+        text = textwrap.fill(
+            text,
+            width,
+            initial_indent=label,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        ).removeprefix(label)
+    return f"{_label(word, colour)} {text}"
 
 
 def _label(word: str, colour: bool) -> str:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sparsel.encoding import expand_file
 from sparsel.errors import SparselError, UsageError, quote
 from sparsel.inputs import open_input
 from sparsel_cli.parsing import Request, parse
@@ -26,12 +27,14 @@ def read_jobs(
     path: str, skip_existing: bool, quiet: bool, has_stdin: bool
 ) -> tuple[list[JobLine], list[UsageError]]:
     """Return the good lines, and an error for each of the others."""
-    jobs, errors = [], []
+    jobs, errors, writers = [], [], dict[str, int]()
     for name, number, text in _lines(path):
         try:
             if words := _words(text):
                 request = _request(words, skip_existing, quiet)
+                _read_encoding(request, writers)
                 task = request.prepare()
+                writers |= dict.fromkeys(task.writes, number)
                 if "-" in task.reads and not has_stdin:
                     raise UsageError("standard input is not there for this job to read")
                 has_stdin = has_stdin and "-" not in task.reads
@@ -40,6 +43,21 @@ def read_jobs(
             message = f"{error.location}: {error.message}" if error.location else error.message
             errors.append(UsageError(message, hint=error.hint, path=name, line=number, text=text))
     return jobs, errors
+
+
+def _read_encoding(request: Request, writers: dict[str, int]) -> None:
+    """Read an @file here and once, wherever the job will run."""
+    encoding = request.values.get("encoding") or ""
+    if not encoding.startswith("@"):
+        return
+    file = os.path.realpath(encoding[1:])
+    for output, line in writers.items():
+        if os.path.basename(output) == os.path.basename(file) and os.path.realpath(output) == file:
+            raise UsageError(
+                f"line {line} writes {encoding[1:]}, but encodings are read before any job runs",
+                hint="write it before the batch",
+            )
+    request.values["encoding"] = expand_file(encoding)
 
 
 def _lines(path: str) -> Iterator[tuple[str, int, str]]:

@@ -29,7 +29,7 @@ def waves(tasks: Sequence[Task]) -> list[list[int]]:
     """Group the tasks' indices. Run group by group, they give what they would one by one."""
     read, written, groups = _Uses(), _Uses(), list[list[int]]()
     for index, task in enumerate(tasks):
-        reads, writes = _real(task.reads), _real(task.writes)
+        reads, writes = real_paths(task.reads), real_paths(task.writes)
         wave = 1 + max([-1, *map(written.last, reads + writes), *map(read.last, writes)])
         for uses, paths in ((read, reads), (written, writes)):
             for path in paths:
@@ -40,5 +40,5 @@ def waves(tasks: Sequence[Task]) -> list[list[int]]:
     return groups
 
 
-def _real(paths: Iterable[str]) -> list[PurePath]:
+def real_paths(paths: Iterable[str]) -> list[PurePath]:
     return [PurePath(os.path.realpath(path)) for path in paths if path != "-"]

@@ -1,124 +1,112 @@
 """Runs a batch's jobs: one by one, on threads, or on a cluster."""
 
-import gc
 import os
-import threading
-import time
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import sparsel
 from sparsel import machine
+from sparsel.store import Store, new_shelf
 from sparsel.units import parse_bytes
-from sparsel_cli import terminal
-from sparsel_cli.failures import guarded, trouble_status
+from sparsel_cli.job_attempt import Finished, attempt, failed
 from sparsel_cli.job_file import JobLine
 from sparsel_cli.job_order import waves
+from sparsel_cli.naming import leaving_no_empty_folders
 from sparsel_cli.options import Resources
-from sparsel_cli.parsing import Request
+from sparsel_cli.stale_files import StaleFiles
+from sparsel_cli.task import one_cluster
 
-_LONG_JOB_SECONDS = 0.2
-
-
-class Finished(NamedTuple):
-    status: int
-    error: str | None
-    seconds: float
-    out: bytes = b""  # What it printed, if that was held back.
-    err: bytes = b""
-
-
-Answers = Generator[Finished, None, None]
+RunWave = Callable[[list[JobLine]], Iterable[Finished]]
 
 
 def run_jobs(
     jobs: Sequence[JobLine], at_once: int | None, resources: Resources, holds_output: bool
-) -> Answers:
+) -> Generator[Finished, None, None]:
     """Yield how each job ended, in the order of their lines."""
+    if not jobs:
+        return
+    tasks = [job.task for job in jobs]
     limits = resources._replace(scheduler=None)._asdict()
-    if resources.scheduler:
-        return _on_cluster(jobs, resources.scheduler, at_once or machine.core_count(), limits)
-    if at_once and at_once > 1:
-        return _on_threads(jobs, at_once, resources)
-    return (_attempt(job.task.run, job.request.command, limits, holds_output) for job in jobs)
-
-
-def _attempt(
-    action: Callable[[], int], command: str, limits: dict[str, Any], holds_output: bool = True
-) -> Finished:
-    start = time.monotonic()
-    with (
-        terminal.captured() if holds_output else nullcontext() as capture,
-        sparsel.resources(**limits),
-    ):
-        outcome = guarded(action, trouble_status(command))
-    seconds = time.monotonic() - start
-    gc.collect(2 if seconds > _LONG_JOB_SECONDS else 0)  # A cycle may hold a job's large arrays.
-    return Finished(*outcome, seconds, *(held.getvalue() for held in capture or ()))
+    is_remote = resources.scheduler not in (None, "local") and os.access(".", os.W_OK)
+    store = Store(0, resources.tmp_dir or ("." if is_remote else None))
+    with closing(store), ExitStack() as stack:
+        if not resources.scheduler and (at_once or 1) == 1:
+            stack.enter_context(one_cluster(task.resources for task in tasks))
+            holder = store if holds_output else None
+            one_by_one = ([index] for index in range(len(jobs)))
+            yield from _in_waves(jobs, one_by_one, partial(_here, limits, holder), holder)
+            return
+        # A job leaves a folder that it made if another is using it, and that one may fail too.
+        stack.enter_context(leaving_no_empty_folders(path for t in tasks for path in t.writes))
+        at_once = at_once or machine.core_count()
+        run_wave = stack.enter_context(
+            _on_cluster(resources.scheduler, at_once, limits, store)
+            if resources.scheduler
+            else _on_threads(at_once, resources, store)
+        )
+        yield from _in_waves(jobs, waves(tasks), run_wave, store)
 
 
 def _in_waves(
-    jobs: Sequence[JobLine], run_wave: Callable[[list[JobLine]], Iterable[Finished]]
-) -> Answers:
-    waiting: dict[int, Finished] = {}
-    due = 0
-    for wave in waves([job.task for job in jobs]):
-        for index, finished in zip(wave, run_wave([jobs[at] for at in wave]), strict=True):
+    jobs: Sequence[JobLine], order: Iterable[list[int]], run_wave: RunWave, store: Store | None
+) -> Iterator[Finished]:
+    stale, waiting, due = StaleFiles(), dict[int, Finished](), 0
+    for wave in order:
+        refusals = {index: stale.refusal(jobs[index]) for index in wave}
+        answers = iter(run_wave([jobs[index] for index in wave if not refusals[index]]))
+        for index, refusal in refusals.items():
+            job = jobs[index]
+            finished = failed(refusal, job.request.command, store) if refusal else next(answers)
+            stale.note(job, finished.status != 0, finished.journal)
             waiting[index] = finished
             while due in waiting:
                 yield waiting.pop(due)
                 due += 1
 
 
-def _on_threads(jobs: Sequence[JobLine], at_once: int, resources: Resources) -> Answers:
+def _here(limits: dict[str, Any], store: Store | None, wave: list[JobLine]) -> list[Finished]:
+    return [attempt(job.task.run, job.request.command, limits, store) for job in wave]
+
+
+@contextmanager
+def _on_threads(at_once: int, resources: Resources, store: Store) -> Iterator[RunWave]:
     from concurrent.futures import ThreadPoolExecutor
 
-    stopping = threading.Event()
-
-    def stop_if_asked(progress: object) -> None:
-        if stopping.is_set():  # A signal interrupts only the main thread.
-            raise KeyboardInterrupt
+    from sparsel_cli.job_crew import Crew
 
     memory = parse_bytes(resources.memory or machine.available_memory() * 3 // 4)
 
     def run_wave(wave: list[JobLine]) -> Iterable[Finished]:
-        sharing = min(at_once, len(wave))
+        sharing = max(min(at_once, len(wave)), 1)
         limits = {
             "threads": -(-(resources.threads or machine.core_count()) // sharing),
             "memory": max(memory // sharing, 1),
             "tmp_dir": resources.tmp_dir,
-            "on_progress": stop_if_asked,
         }
-        return pool.map(lambda job: _attempt(job.task.run, job.request.command, limits), wave)
+        return pool.map(lambda job: crew.run(job.request, limits, store, job.task), wave)
 
-    pool = ThreadPoolExecutor(at_once, "batch")
+    crew, pool = Crew(), ThreadPoolExecutor(at_once, "batch")
     try:
-        yield from _in_waves(jobs, run_wave)
+        yield run_wave
     finally:
-        stopping.set()
+        crew.stop()
         pool.shutdown(cancel_futures=True)
-        # The pool does not know a thread that it was starting when the signal came.
-        for thread in threading.enumerate():
-            if thread.name.startswith("batch") and thread.is_alive():
-                thread.join()
 
 
+@contextmanager
 def _on_cluster(
-    jobs: Sequence[JobLine], address: str, workers: int, limits: dict[str, Any]
-) -> Answers:
-    from sparsel.cluster import run_each
+    address: str, workers: int, limits: dict[str, Any], store: Store
+) -> Iterator[RunWave]:
+    from sparsel.cluster import connect
+    from sparsel_cli.job_crew import run_on_worker, stop_on_worker
 
     if limits["tmp_dir"]:
         limits = {**limits, "tmp_dir": os.path.abspath(limits["tmp_dir"])}
-
-    def run_wave(wave: list[JobLine]) -> Iterable[Finished]:
-        requests = [job.request.anchored() for job in wave]
-        return run_each(address, partial(_on_worker, limits), requests, workers)
-
-    return _in_waves(jobs, run_wave)
-
-
-def _on_worker(limits: dict[str, Any], request: Request) -> Finished:
-    return _attempt(lambda: request.prepare().run(), request.command, limits)
+    batch = new_shelf()
+    run = partial(run_on_worker, batch, limits, store)
+    with connect(address, workers) as cluster:
+        try:
+            yield lambda wave: cluster.run_each(run, [job.request.anchored() for job in wave])
+        finally:
+            cluster.tell_workers(partial(stop_on_worker, batch))

@@ -57,6 +57,8 @@ def integers(text: str, name: str) -> tuple[int, ...]:
 
 
 _READING, _RESULT, _WRITING, _RESOURCES = "Reading", "The result", "Writing", "Resources"
+_READ = [name for name, format_ in FORMATS.items() if format_.reads]
+_WRITTEN = [name for name, format_ in FORMATS.items() if format_.writes]
 
 Input = Annotated[str, argument("IN", "A tensor file, or - for standard input.")]
 Inputs = Annotated[list[str], argument("IN...", "Tensor files, or - for standard input.")]
@@ -74,8 +76,8 @@ EncodingName = Annotated[
         "--encoding",
         "-e",
         value="ENC",
-        help="A name (csr, csf:2,0,1, bsr:2x2, 2:4), a letter per level (dss), a map, "
-        "an MLIR attribute, or @file.",
+        help=f"A name ({', '.join(NAMES)}), a letter per level (dss), a map, "
+        "an MLIR attribute, or @file. A level order may follow, as in csf:2,0,1.",
         panel=_RESULT,
         suggest=NAMES,
     ),
@@ -131,9 +133,9 @@ OutputFormat = Annotated[
     option(
         "--to",
         value="FORMAT",
-        help="The format to write, if the suffix does not say.",
+        help=f"The format to write, if the suffix does not say: {', '.join(_WRITTEN)}.",
         panel=_WRITING,
-        suggest=[name for name, format_ in FORMATS.items() if format_.writes],
+        suggest=_WRITTEN,
     ),
 ]
 Symmetry = Annotated[
@@ -154,9 +156,9 @@ class Reading(NamedTuple):
         option(
             "--from",
             value="FORMAT",
-            help="The input's format, if its contents and suffix do not say.",
+            help=f"The input's format, if its contents and suffix do not say: {', '.join(_READ)}.",
             panel=_READING,
-            suggest=[name for name, format_ in FORMATS.items() if format_.reads],
+            suggest=_READ,
         ),
     ] = None
     index_base: Annotated[
@@ -224,7 +226,8 @@ class Writing(NamedTuple):
             "--output",
             "-o",
             value="OUT",
-            help="The file to write, or - for standard output. Without it, show the result.",
+            help="The file to write, or - for standard output. Without it, show the result. "
+            "{stem} stands for the input's name.",
             panel=_WRITING,
         ),
     ] = None

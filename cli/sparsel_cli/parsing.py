@@ -28,7 +28,11 @@ class Request(NamedTuple):
                 arguments[name] = self.values[name]
         task = function(**arguments)
         task.check()
-        return task
+        return task._replace(as_json=self.values["as_json"])
+
+    def inputs(self) -> list[str]:
+        named = (self.values[name] for name in ("path", "other") if name in self.values)
+        return [*named, *self.values.get("paths", ())]
 
     def anchored(self) -> "Request":
         """The same request, for a process with another working folder."""
@@ -36,8 +40,6 @@ class Request(NamedTuple):
         for name in _PATHS:
             if value := values.get(name):
                 values[name] = _full(value) if isinstance(value, str) else list(map(_full, value))
-        if (values.get("encoding") or "").startswith("@"):
-            values["encoding"] = "@" + _full(values["encoding"][1:])
         return Request(self.command, values)
 
 

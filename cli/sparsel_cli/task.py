@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import sparsel
@@ -21,6 +22,9 @@ class Task(NamedTuple):
     writes: Sequence[str] = ()
     quiet: bool = False
     is_resumable: bool = True  # Whether the work is done once all of `writes` exist.
+    # Folders among `writes` that get only numbered files, each with their pattern.
+    series: Sequence[tuple[str, str]] = ()
+    as_json: bool = False
 
     @property
     def is_done(self) -> bool:
@@ -35,11 +39,20 @@ class Task(NamedTuple):
         data_on_screen = "-" in self.writes and sys.stdout.isatty()
         with (
             progress_bar(not self.quiet and not data_on_screen) as on_progress,
-            sparsel.resources(
-                **self.resources._asdict(), on_progress=on_progress, on_warning=failures.warn
-            ),
+            sparsel.resources(**self.resources._asdict(), on_progress=on_progress),
+            failures.about(self.reads, self.as_json),
+            one_cluster([self.resources]),
         ):
             return self.action() or 0
+
+
+def one_cluster(uses: Iterable[Resources]) -> AbstractContextManager[None]:
+    """Let the inputs or jobs that ask for a local cluster share it."""
+    if all(resources.scheduler != "local" for resources in uses):
+        return nullcontext()
+    from sparsel.cluster import keeping_local_cluster
+
+    return keeping_local_cluster()
 
 
 def exists(output: str) -> bool:

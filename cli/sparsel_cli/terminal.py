@@ -6,17 +6,22 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import sparsel
-from sparsel.errors import from_os_error
+from sparsel.errors import SparselError, SparselWarning, from_os_error, warn_caller
+from sparsel_cli.journal import journal
+
+if TYPE_CHECKING:
+    from sparsel.store import Store
+    from sparsel_cli.held import Held
 
 
 class Capture(NamedTuple):
     """What a job printed, held back so that it is not mixed with another's."""
 
-    out: io.BytesIO
-    err: io.BytesIO
+    out: "Held"
+    err: "Held"
 
 
 _capture: ContextVar[Capture | None] = ContextVar("capture", default=None)
@@ -36,8 +41,11 @@ def set_up() -> None:
 
 
 @contextmanager
-def captured() -> Iterator[Capture]:
-    capture = Capture(io.BytesIO(), io.BytesIO())
+def captured(store: "Store | None" = None) -> Iterator[Capture]:
+    """Without a store, all stays in memory, which suits only views."""
+    from sparsel_cli.held import Held
+
+    capture = Capture(Held(store), Held(store))
     token = _capture.set(capture)
     try:
         yield capture
@@ -51,6 +59,14 @@ def is_terminal(stream: TextIO) -> bool:
 
 def has_colour(stream: TextIO) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def columns(stream: TextIO) -> int | None:
+    """The width of the terminal that a stream shows on. Held-back stdout may end up in JSON."""
+    if not stream.isatty() or (stream is sys.stdout and _capture.get()):
+        return None
+    stated = os.environ.get("COLUMNS", "")
+    return (stated.isdecimal() and int(stated)) or os.get_terminal_size(stream.fileno())[0] or 80
 
 
 def has_unicode() -> bool:
@@ -85,6 +101,11 @@ def write(data: bytes, to_stderr: bool = False) -> None:
             raise from_os_error(error, "write", "<stdout>") from None
 
 
+def release(held: "Held", to_stderr: bool = False) -> None:
+    for chunk in held.drain():
+        write(chunk, to_stderr)
+
+
 def print_out(text: str) -> None:
     write(f"{text}\n".encode(sys.stdout.encoding, "backslashreplace"))
 
@@ -94,9 +115,10 @@ def print_err(text: str) -> None:
 
 
 def print_json(report: dict[str, Any]) -> None:
+    """Print a report, with the warnings that were given while it was made."""
     import json
 
-    print_out(json.dumps(report))
+    print_out(json.dumps(report | journal().new_warnings()))
 
 
 def print_version() -> None:
@@ -106,12 +128,24 @@ def print_version() -> None:
 @contextmanager
 def data_path(path: str) -> Iterator[str]:
     """Where the library should write. It knows nothing of captures, so `-` may need a stand-in."""
-    if path != "-" or _capture.get() is None:
+    capture = _capture.get()
+    if path != "-" or capture is None:
         yield path
         return
-    from tempfile import TemporaryFile
+    from sparsel.settings import current_settings
 
-    with TemporaryFile() as file:
-        yield f"/dev/fd/{file.fileno()}"
-        file.seek(0)
-        write(file.read())
+    warn = current_settings().on_warning or warn_caller
+    with capture.out.open() as file:
+        stand_in = f"/dev/fd/{file.fileno()}"
+
+        def warn_by_name(warning: SparselWarning) -> None:
+            warn(
+                SparselWarning(warning.message, "<stdout>") if warning.path == stand_in else warning
+            )
+
+        try:
+            with sparsel.resources(on_warning=warn_by_name):
+                yield stand_in
+        except SparselError as error:
+            error.path = "<stdout>" if error.path == stand_in else error.path
+            raise

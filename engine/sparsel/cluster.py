@@ -1,15 +1,15 @@
 """Runs a job's tasks on a Dask cluster. Dask schedules and retries; entries stay in files."""
 
-import logging
 import os
 import pickle
-import tempfile
+import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import sparsel
 from sparsel.buffers import Scratch
@@ -71,6 +71,18 @@ class Cluster:
             worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)
         }
 
+    def tell_workers(self, action: Callable[[], object]) -> None:
+        """Call a function on every worker that can still be reached."""
+        with suppress(OSError, RuntimeError, CancelledError):
+            if self._client.status == "running":
+                self._ask_workers(action)
+
+    def run_each(
+        self, function: Callable[[Item], Answer], items: Sequence[Item]
+    ) -> Iterator[Answer]:
+        """Call a function on each item, as a task of its own, and yield the answers in order."""
+        return self.map(partial(_call, function), items, longest=1)
+
     def map(
         self,
         task: Callable[[Item, Scratch], Answer],
@@ -102,6 +114,14 @@ class Cluster:
             pending.clear()  # Dask cancels what nobody holds.
 
 
+class _Kept(NamedTuple):
+    exits: ExitStack
+    clusters: dict[int, Cluster]  # By their number of workers.
+
+
+_kept: ContextVar[_Kept | None] = ContextVar("sparsel_kept_clusters", default=None)
+
+
 def _perform(payload: bytes) -> bytes:
     task, items = pickle.loads(payload)
     scratch, answers = Scratch(), []
@@ -120,14 +140,36 @@ def _look_at(path: str, mode: int) -> tuple[bool, int]:
 
 
 @contextmanager
+def keeping_local_cluster() -> Iterator[None]:
+    """Let this thread's jobs share the local cluster that the first of them starts."""
+    with ExitStack() as exits:
+        token = _kept.set(_kept.get() or _Kept(exits, {}))
+        exits.callback(_kept.reset, token)
+        yield
+
+
+@contextmanager
 def connect(address: str, workers: int) -> Iterator[Cluster]:
     """Connect to a scheduler. The address `local` starts one on loopback, with `workers`."""
+    if address == "local" and (kept := _kept.get()):
+        if workers not in kept.clusters:
+            kept.clusters[workers] = kept.exits.enter_context(_connect(address, workers))
+        yield kept.clusters[workers]
+    else:
+        with _connect(address, workers) as cluster:
+            yield cluster
+
+
+@contextmanager
+def _connect(address: str, workers: int) -> Iterator[Cluster]:
     try:
         from distributed import Client
+
+        from sparsel.local_cluster import start_local
     except ImportError:
         raise missing_extra("dask[distributed]", "dask", "--scheduler") from None
     with ExitStack() as stack:
-        target = _start_local(workers, stack) if address == "local" else address
+        target = start_local(workers, stack) if address == "local" else address
         try:
             client = stack.enter_context(
                 Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -147,35 +189,14 @@ def connect(address: str, workers: int) -> Iterator[Cluster]:
             ) from None
         cluster = Cluster(client, address)
         cluster.check_version()
+        if address == "local":
+            cluster.tell_workers(_ignore_ctrl_c)
         yield cluster
 
 
-def _start_local(workers: int, stack: ExitStack) -> Any:
-    import dask.config
-    from distributed import LocalCluster
-
-    folder = stack.enter_context(
-        tempfile.TemporaryDirectory(prefix="sparsel-dask-", ignore_cleanup_errors=True)
-    )
-    stack.enter_context(dask.config.set({"temporary-directory": folder}))
-    return stack.enter_context(
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        )
-    )
-
-
-def run_each(
-    address: str, function: Callable[[Item], Answer], items: Sequence[Item], workers: int
-) -> Iterator[Answer]:
-    """Call a function on each item, spread over a cluster, and yield the answers in order."""
-    with connect(address, workers) as cluster:
-        yield from cluster.map(partial(_call, function), items, longest=1)
+def _ignore_ctrl_c() -> None:
+    """It reaches every process on the terminal. Workers must live until their work is cleared."""
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def _call(function: Callable[[Item], Answer], item: Item, scratch: Scratch) -> Answer:

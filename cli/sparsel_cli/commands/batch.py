@@ -1,13 +1,17 @@
 """sparsel batch"""
 
+import codecs
+import json
 from collections import Counter
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Any
 
 from sparsel.units import counted
 from sparsel_cli import failures, terminal
+from sparsel_cli.job_attempt import Finished
 from sparsel_cli.job_file import JobLine, read_jobs
-from sparsel_cli.job_running import Finished, run_jobs
+from sparsel_cli.job_running import run_jobs
+from sparsel_cli.journal import Journal
 from sparsel_cli.options import Json, Quiet, Resources, SkipExisting, argument, option
 from sparsel_cli.task import Task
 
@@ -29,7 +33,8 @@ def command(
 
     Each line is one command, quoted as for a shell; # starts a comment.
     Nothing runs unless every line's usage is right. A job that fails does
-    not stop the others, but makes the exit status 1.
+    not stop the others, except those that read what it was to write, and
+    makes the exit status 1.
 
     Examples:
       sparsel batch jobs.txt
@@ -54,7 +59,7 @@ def command(
                 finished = None if job.line in skipped else next(answers)
                 state = "skipped" if finished is None else "failed" if finished.status else "ok"
                 tally[state] += 1
-                report(job, state, finished or Finished(0, None, 0))
+                report(job, state, finished or Finished(0, 0, Journal()))
             next(answers, None)  # Lets a cluster shut down in good order.
         if not as_json and not quiet:
             states = ", ".join(f"{tally[state]:,} {state}" for state in ("ok", "failed", "skipped"))
@@ -62,24 +67,35 @@ def command(
         return 1 if tally["failed"] else 0
 
     def report(job: JobLine, state: str, finished: Finished) -> None:
-        terminal.write(finished.err, to_stderr=True)
+        printed = finished.printed
+        if printed:
+            terminal.release(printed.err, to_stderr=True)
         if as_json:
-            terminal.print_json(
-                {
-                    "line": job.line,
-                    "command": job.text,
-                    "status": state,
-                    "exit_status": finished.status,
-                    "error": finished.error,
-                    "seconds": round(finished.seconds, 4),
-                    "stdout": finished.out.decode(errors="replace"),
-                }
-            )
+            members = {
+                "line": job.line,
+                "command": job.text,
+                "status": state,
+                "exit_status": finished.status,
+                "error": "\n".join(finished.journal.errors) or None,
+                "seconds": round(finished.seconds, 4),
+            }
+            if finished.journal.warnings:
+                members["warnings"] = finished.journal.warnings
+            _print_with_stdout(members, printed)
             return
-        terminal.write(finished.out)
+        if printed:
+            terminal.release(printed.out)
         if state == "failed" or not quiet:
             name = "<stdin>" if path == "-" else path
             terminal.print_err(terminal.printable(f"{name}:{job.line}: {state}: {job.text}"))
 
     # The resources are for the jobs, which also show their own progress.
     return Task(run, Resources(), [path], quiet=True)
+
+
+def _print_with_stdout(members: dict[str, Any], printed: terminal.Capture | None) -> None:
+    """A line of JSON whose last member, `stdout`, may be too long to hold."""
+    terminal.write(f'{json.dumps(members)[:-1]}, "stdout": "'.encode())
+    for text in codecs.iterdecode(printed.out.drain() if printed else (), "utf-8", "replace"):
+        terminal.write(json.dumps(text)[1:-1].encode())
+    terminal.write(b'"}\n')

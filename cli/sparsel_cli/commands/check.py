@@ -1,6 +1,7 @@
 """sparsel check"""
 
 import sys
+from functools import partial
 from typing import Annotated
 
 import sparsel
@@ -9,7 +10,7 @@ from sparsel.formats.base import MOST_PROBLEMS
 from sparsel.units import counted
 from sparsel_cli import terminal
 from sparsel_cli.delivery import one_line
-from sparsel_cli.failures import describe
+from sparsel_cli.failures import describe, for_each_input
 from sparsel_cli.options import (
     CrdWidth,
     Dtype,
@@ -58,22 +59,23 @@ def command(
     result = Result(duplicates, encoding, None, dtype, pos_width, crd_width, zeros, pad)
     keywords = reading.keywords() | result.keywords()
 
-    def check(path: str) -> bool:
+    def check(path: str) -> int:
         report = sparsel.check(path, **keywords)
         is_ok = not report.errors and not (strict and report.warnings)
         if as_json:
-            terminal.print_json({"path": path, **report.summary(), "ok": is_ok})
-            return is_ok
-        colour = terminal.has_colour(sys.stdout)
+            failure = {"error": str(report.errors[0])} if report.errors else {}
+            terminal.print_json({"path": path, **report.summary(), "ok": is_ok, **failure})
+            return 0 if is_ok else 1
+        colour, width = terminal.has_colour(sys.stdout), terminal.columns(sys.stdout)
         for severity, problems in (("error", report.errors), ("warning", report.warnings)):
             for problem in problems:
-                terminal.print_out(describe(problem, severity, colour))
+                terminal.print_out(describe(problem, severity, colour, width))
         if not quiet:
             name = "<stdin>" if path == "-" else terminal.printable(path)
             terminal.print_out(f"{name}: {_verdict(report, is_ok, encoding is not None)}")
-        return is_ok
+        return 0 if is_ok else 1
 
-    return Task(lambda: max(int(not check(path)) for path in paths), resources, paths, quiet=quiet)
+    return Task(partial(for_each_input, check, paths, as_json), resources, paths, quiet=quiet)
 
 
 def _verdict(report: Report, is_ok: bool, has_encoding: bool) -> str:

@@ -1,11 +1,14 @@
 """sparsel compact"""
 
+import os
 from contextlib import nullcontext
 from typing import Annotated
 
 import sparsel
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
+from sparsel_cli.journal import journal
+from sparsel_cli.naming import named_after
 from sparsel_cli.options import Input, Reading, Resources, Result, Writing, option
 from sparsel_cli.task import Task
 
@@ -18,7 +21,11 @@ def command(
     resources: Resources,
     maps: Annotated[
         str | None,
-        option(value="DIR", help="Write a file per dimension, with each slice's old index."),
+        option(
+            value="DIR",
+            help="Write a file per dimension, with each slice's old index. "
+            "Maps count from 1, even for edge lists, which count from 0.",
+        ),
     ] = None,
 ) -> Task:
     """Remove empty slices, and renumber the rest.
@@ -28,16 +35,19 @@ def command(
       sparsel compact ratings.tns.gz -o ratings.spl --maps maps
     """
     plan, delivery = reading.scan(path), Delivery(result, writing)
+    maps = maps and named_after(path, maps)
 
     def compact() -> None:
         compacted = sparsel.compact(
             plan, dtype=result.dtype, zeros=result.zeros, duplicates=result.duplicates
         )
         with compacted.writing_maps(maps) if maps else nullcontext(list[str]()) as paths:
-            delivery.deliver(compacted.plan, writing.output)
+            delivery.deliver(compacted.plan, path)
+        journal().written += paths
         for written in paths:
             if not writing.quiet and not writing.as_json:
                 terminal.print_err(f"wrote {terminal.printable(written)}")
 
-    writes = delivery.writes(writing.output) + ([maps] if maps else [])
-    return Task(compact, resources, [path], writes, writing.quiet)
+    writes = delivery.writes(path) + ([maps] if maps else [])
+    series = [(maps, os.path.join(maps, "dimension_{index}.map"))] if maps else []
+    return Task(compact, resources, [path], writes, writing.quiet, series=series)

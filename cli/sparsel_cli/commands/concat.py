@@ -1,7 +1,9 @@
 """sparsel concat"""
 
 import sparsel
+from sparsel.errors import UsageError
 from sparsel_cli.delivery import Delivery
+from sparsel_cli.naming import STEM
 from sparsel_cli.options import Dimension, Inputs, Reading, Resources, Result, Writing
 from sparsel_cli.task import Task
 
@@ -22,5 +24,10 @@ def command(
       sparsel concat top.mtx bottom.spl --dim 0 -o both.spl
       sparsel concat day*.tns.gz --dim -1 -e csf -o week.spl
     """
+    if STEM in (writing.output or ""):
+        raise UsageError(
+            f"concat makes one output of all its inputs, so {STEM} stands for none of them",
+            hint="spell out the output's name",
+        )
     plan = sparsel.concat([reading.scan(path) for path in paths], dim)
     return Delivery(result, writing).task(plan, paths, resources)

@@ -3,16 +3,14 @@
 import os
 from functools import partial
 
-from sparsel.compression import split_compression
 from sparsel.errors import UsageError
-from sparsel.formats.registry import by_suffix
 from sparsel_cli import terminal
-from sparsel_cli.delivery import Delivery, make_folder_for
+from sparsel_cli.delivery import Delivery
 from sparsel_cli.failures import for_each_input
+from sparsel_cli.journal import journal
+from sparsel_cli.naming import STEM, named_after
 from sparsel_cli.options import Inputs, Reading, Resources, Result, SkipExisting, Writing
 from sparsel_cli.task import Task, exists
-
-_STEM = "{stem}"
 
 
 def command(
@@ -25,7 +23,7 @@ def command(
 ) -> Task:
     """Change a tensor's file format, encoding or value type.
 
-    With several inputs, {stem} in the output stands for each one's name without its suffixes.
+    {stem} in the output stands for each input's name without its suffixes.
 
     Examples:
       sparsel convert matrix.mtx -e csc -o matrix.spl
@@ -35,35 +33,24 @@ def command(
     """
     delivery, plans = Delivery(result, writing), {path: reading.scan(path) for path in paths}
     pattern = writing.output or ""
-    outputs = {path: pattern.replace(_STEM, _stem(path)) for path in paths if pattern}
+    outputs = {path: named_after(path, pattern) for path in paths if pattern}
     if len(paths) > 1 and pattern:
         _refuse_collisions(paths, outputs)
 
     def convert(path: str) -> None:
         output = outputs.get(path)
         if output and skip_existing and exists(output):
+            journal().kept.append(output)
             if writing.as_json:
                 terminal.print_json({"path": path, "output": output, "skipped": True})
             elif not writing.quiet:
                 terminal.print_err(f"skipped {terminal.printable(output)}: it exists")
             return
-        if output and _STEM in pattern:
-            make_folder_for(output)
-        delivery.deliver(plans[path], output, path if _STEM in pattern or len(paths) > 1 else None)
+        delivery.deliver(plans[path], path, STEM in pattern or len(paths) > 1)
 
-    writes = list(outputs.values()) or delivery.writes(None)
-    return Task(partial(for_each_input, convert, paths), resources, paths, writes, writing.quiet)
-
-
-def _stem(path: str) -> str:
-    if path == "-":
-        return "stdin"
-    name = split_compression(os.path.basename(os.path.abspath(path)))[0]
-    format_ = by_suffix(name)
-    for suffix in format_.suffixes if format_ else ():
-        if name.lower().endswith(suffix):
-            return name[: -len(suffix)]
-    return os.path.splitext(name)[0]
+    writes = list(outputs.values()) or delivery.writes(paths[0])
+    action = partial(for_each_input, convert, paths, writing.as_json)
+    return Task(action, resources, paths, writes, writing.quiet)
 
 
 def _refuse_collisions(inputs: list[str], outputs: dict[str, str]) -> None:
@@ -75,8 +62,8 @@ def _refuse_collisions(inputs: list[str], outputs: dict[str, str]) -> None:
         if target in writers:
             raise UsageError(
                 f"{writers[target]} and {path} would collide: both would be written to {output}",
-                hint=f"give each input a name of its own, and put {_STEM} in the output, "
-                f"as in -o 'out/{_STEM}.spl'; or join them with sparsel concat",
+                hint=f"give each input a name of its own, and put {STEM} in the output, "
+                f"as in -o 'out/{STEM}.spl'; or join them with sparsel concat",
             )
         if target in readers and target != os.path.realpath(path):
             raise UsageError(

@@ -44,13 +44,16 @@ def command(
             reports.append((path, report))
 
     def describe_all() -> int:
-        status = for_each_input(describe, paths)
+        status = for_each_input(describe, paths, as_json)
         if reports:
             from sparsel_cli.views import info
             from sparsel_cli.views.canvas import display
 
             if len(paths) > 1:
-                display((info.headers_view if header else info.infos_view)(reports))
+                view, left_out = (info.headers_view if header else info.infos_view)(reports)
+                display(view)
+                if left_out and not quiet:
+                    terminal.print_err(f"no room for {', '.join(left_out)}; --json has everything")
             else:
                 display((info.header_view if header else info.info_view)(*reports[0]))
         return status

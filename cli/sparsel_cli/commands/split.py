@@ -8,6 +8,8 @@ from sparsel.editing import part_path
 from sparsel.errors import UsageError
 from sparsel.limits import MAX_PARTS
 from sparsel_cli.delivery import check_writing, summarise
+from sparsel_cli.journal import journal
+from sparsel_cli.naming import named_after
 from sparsel_cli.options import (
     Dimension,
     Input,
@@ -32,7 +34,8 @@ def command(
             "--output",
             "-o",
             value="PATTERN",
-            help="The parts' names, with {index} or {index:03} for their number, from 0.",
+            help="The parts' names, with {index} or {index:03} for their number, from 0, "
+            "and {stem} for the input's name.",
         ),
     ],
     reading: Reading,
@@ -62,6 +65,7 @@ def command(
             "the output must hold {index}, to tell the parts apart",
             hint="for example -o 'part-{index}.spl'",
         )
+    output = named_after(path, output)
     writing = Writing(output, to_format, quiet=quiet, as_json=as_json)
     check_writing(writing)
     plan, keywords, permutation = reading.scan(path), result.keywords(), result.permutation()
@@ -77,11 +81,13 @@ def command(
             format=to_format,
             **keywords,
         ):
+            journal().written.append(part.path)
             labels = {"path": part.path, "start": part.start, "stop": part.stop}
             summarise(part.layout, part.path, writing, labels)
 
     if parts is None:  # Only the data tells how many parts there are, so any name may be taken.
         folder = os.path.dirname(output.partition("{index")[0]) or "."
-        return Task(split, resources, [path], [folder], quiet, is_resumable=False)
+        series = [(folder, output)]
+        return Task(split, resources, [path], [folder], quiet, is_resumable=False, series=series)
     names = [part_path(output, index) for index in range(min(parts, MAX_PARTS))]
     return Task(split, resources, [path], names, quiet)

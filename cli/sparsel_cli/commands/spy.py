@@ -10,6 +10,8 @@ from sparsel.errors import UsageError, choose, missing_extra
 from sparsel.job import Job
 from sparsel.outputs import open_output
 from sparsel_cli import terminal
+from sparsel_cli.journal import journal
+from sparsel_cli.naming import named_after, output_for
 from sparsel_cli.options import Input, Json, Quiet, Reading, Resources, integers, option
 from sparsel_cli.task import Task
 
@@ -58,43 +60,50 @@ def command(
         return 24 * sum(cells)
 
     def count() -> Sequence[Density]:
-        views = sparsel.spy(
+        return sparsel.spy(
             plan,
             height=height or rows,
             width=width or columns,
             pairs=pairs,
             drawing_bytes=drawing_bytes,
         )
-        if as_json:
-            terminal.print_json({"views": [view.summary() for view in views]})
-        return views
 
     def draw() -> None:
         views = count()
-        if not as_json:
+        if as_json:
+            _print_counts(views)
+        else:
             from sparsel_cli.views.canvas import display
             from sparsel_cli.views.density import density_view
 
             display(density_view(views))
 
-    def save(target: str) -> None:
+    def save(pattern: str) -> None:
         try:
             from sparsel_cli.views.picture import picture
         except ImportError:
             raise missing_extra("matplotlib", "plot", "a PNG or SVG picture") from None
-        with terminal.data_path(target) as name, Job() as job:
+        with output_for(path, pattern) as target, terminal.data_path(target) as name, Job() as job:
             file = open_output(name, job)  # First, so that a bad target costs no reading.
-            data = picture(count(), os.path.basename(path), format_)
+            views = count()
+            data = picture(views, os.path.basename(path), format_)
             with file.blamed():
                 file.write(data)
                 file.finish()
                 file.commit()
-        if not quiet and not as_json and target != "-":
+        journal().written.append(target)
+        if as_json:
+            _print_counts(views)
+        elif not quiet and target != "-":
             terminal.print_err(f"wrote {terminal.printable(target)}")
 
     if output:
-        return Task(lambda: save(output), resources, [path], [output], quiet)
+        return Task(lambda: save(output), resources, [path], [named_after(path, output)], quiet)
     return Task(draw, resources, [path], quiet=quiet)
+
+
+def _print_counts(views: Sequence[Density]) -> None:
+    terminal.print_json({"views": [view.summary() for view in views]})
 
 
 def _pairs(dims: str | None) -> list[tuple[int, int]] | None:

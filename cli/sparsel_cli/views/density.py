@@ -1,6 +1,8 @@
 """Where the entries are, in characters."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from math import isqrt
 
 import numpy as np
 from rich import box
@@ -20,8 +22,8 @@ def density_view(views: Sequence[Density]) -> View:
     for view in views:
         counts = view.counts
         most = int(counts.max(initial=0))
-        # On a log scale, since a few cells often hold most of the entries.
-        levels = np.ceil(4 * np.log1p(counts) / np.log1p(max(most, 1))).astype(int).clip(0, 4)
+        limits = _limits(most)
+        levels = np.searchsorted(limits, counts)
         columns = counts.shape[1]
         repeats = 2 if columns <= min(_WIDENED_COLUMNS, width() // 2 - 1) else 1
         rows = ["".join(row) for row in shades[levels].repeat(repeats, axis=1)]
@@ -35,8 +37,31 @@ def density_view(views: Sequence[Density]) -> View:
             f"A cell covers {format_shape(view.steps)} and holds up to {counted(most, 'entry')}.",
             "dim",
         )
+        if most:
+            yield from _legend(list(shades[1:]), limits)
         if view is not views[-1]:
             yield ""
+
+
+def _limits(most: int) -> list[int]:
+    """The greatest count of each shade, from the blank.
+
+    The scale is logarithmic, since a few cells often hold most of the entries.
+    """
+    return [isqrt(isqrt((most + 1) ** level)) - 1 for level in range(5)]
+
+
+def _legend(shades: Sequence[str], limits: Sequence[int]) -> View:
+    line = Text.assemble(("Entries per cell (log scale):", "dim"))
+    for shade, (below, most) in zip(shades, pairwise(limits), strict=True):
+        if below < most:
+            counts = f"{most:,}" if most == below + 1 else f"{below + 1:,}-{most:,}"
+            key = Text.assemble("  ", (shade, "cyan"), (f" {counts}", "dim"))
+            if len(line) + len(key) > width():
+                yield line
+                line = Text()
+            line += key
+    yield line
 
 
 def _axes(view: Density) -> str:

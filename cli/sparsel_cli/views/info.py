@@ -1,6 +1,7 @@
 """What is known about one file, or about several in a table."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -8,10 +9,15 @@ from sparsel.analysis.statistics import Info, Slices
 from sparsel.formats.base import Header
 from sparsel.units import counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
-from sparsel_cli.views.canvas import View, aligned, facts, number, percent
+from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
 
 _MOST_COMMENTS = 10
 _UNSTATED = "not in the header"
+
+
+class Overview(NamedTuple):
+    view: View
+    left_out: list[str]  # The columns for which there was no room.
 
 
 def header_view(path: str, header: Header) -> View:
@@ -58,7 +64,7 @@ def info_view(path: str, info: Info) -> View:
         )
 
 
-def headers_view(reports: Sequence[tuple[str, Header]]) -> View:
+def headers_view(reports: Sequence[tuple[str, Header]]) -> Overview:
     rows = [
         [
             _name(path),
@@ -70,23 +76,36 @@ def headers_view(reports: Sequence[tuple[str, Header]]) -> View:
         ]
         for path, header in reports
     ]
-    return _lines(["file", "format", "shape", ">entries", "type", "symmetry"], rows)
+    headings = ["file", "format", "shape", ">entries", "type", "symmetry"]
+    return _fitted(headings, rows, spare=["format", "symmetry"])
 
 
-def infos_view(reports: Sequence[tuple[str, Info]]) -> View:
+def infos_view(reports: Sequence[tuple[str, Info]]) -> Overview:
     rows = [
         [
             _name(path),
             _format(info.header) if info.header else "",
             format_shape(info.shape),
             f"{info.entries:,}",
+            f"{info.duplicates:,}",
             percent(info.density),
             info.dtype.name,
             _range(info),
         ]
         for path, info in reports
     ]
-    return _lines(["file", "format", "shape", ">entries", ">density", "type", "values"], rows)
+    headings = ["file", "format", "shape", ">entries", ">duplicates", ">density", "type", "values"]
+    return _fitted(headings, rows, spare=["values", ">density", "format", "type"])
+
+
+def _fitted(headings: list[str], rows: list[list[str]], spare: Sequence[str]) -> Overview:
+    """Leave out `spare` columns, in that order, if that makes the table fit."""
+    for count in range(len(spare) + 1):
+        kept = [at for at, heading in enumerate(headings) if heading not in spare[:count]]
+        titles, *cells = ([row[at] for at in kept] for row in (headings, *rows))
+        if max(len("  ".join(line).rstrip()) for line in aligned(titles, cells)) <= width():
+            return Overview(_lines(titles, cells), [name.lstrip(">") for name in spare[:count]])
+    return Overview(_lines(headings, rows), [])
 
 
 def _lines(headings: list[str], rows: list[list[str]]) -> View:

@@ -1,0 +1,55 @@
+"""The process of a batch's job that uses a pipe. A file holds its request, and then its answer."""
+
+import os
+import pickle
+import signal
+import sys
+import time
+from types import FrameType
+
+from sparsel_cli import terminal
+from sparsel_cli.job_attempt import attempt
+
+SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+_CLEANUP_SECONDS = 3
+_signalled: list[float] = []  # When the first signal came, and each time that it was stuck.
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """The batch repeats its signal, so cleaning up can ignore it, unless that is stuck."""
+    if not _signalled:
+        _signalled.append(time.monotonic())
+        sys.unraisablehook = lambda _: None  # A finaliser may swallow the interrupt.
+    while frame and not frame.f_code.co_qualname.endswith((".__exit__", "Store.folder")):
+        frame = frame.f_back
+    if frame or sys.exception():
+        if time.monotonic() - _signalled[-1] < _CLEANUP_SECONDS:
+            return
+        _signalled.append(time.monotonic())
+    raise KeyboardInterrupt
+
+
+def _serve(note: str) -> None:
+    terminal.set_up()
+    with open(note, "rb") as file:
+        request, limits, store = pickle.load(file)
+    for number in SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+        finished = attempt(lambda: request.prepare().run(), request.command, limits, store)
+        for number in SIGNALS:
+            signal.signal(number, lambda *_: None)
+        with open(note, "wb") as answer:
+            pickle.dump(finished, answer)
+    except BrokenPipeError:
+        os._exit(128 + signal.SIGPIPE)
+    except BaseException:
+        if not _signalled:  # An import that is interrupted may raise something else.
+            raise
+        os._exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
