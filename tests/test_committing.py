@@ -17,6 +17,7 @@ import sparsel
 from sparsel import outputs
 from sparsel.job import Job
 from sparsel.outputs import commit_together, make_folder
+from sparsel_cli.parsing import parse
 
 OLD, NEW = sparsel.from_dense(np.eye(2)), sparsel.from_dense(2 * np.eye(3))
 NAMES = ["a.tns", "b.raw", "new/er/c.spl", "d.raw", "e.spl", "f.mtx.gz"]
@@ -202,3 +203,48 @@ def test_workers_never_extend_a_file(name, monkeypatch):
         output.finish()
         output.commit()
     assert fits and all(fits) and sparsel.read(name).values.tolist() == [1, 2, 3]
+
+
+def fail_the_second_rename(monkeypatch):
+    renames, replace = [], os.replace
+
+    def flaky(source, target):
+        renames.append(target)
+        if len(renames) == 2:
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", flaky)
+
+
+@pytest.mark.parametrize("command", ["split", "compact"])
+def test_the_files_of_one_command_are_all_old_or_all_new(tmp_path, monkeypatch, command):
+    def run(values):
+        tensor = sparsel.from_dense(values)
+        if command == "split":
+            sparsel.split(tensor, 0, tmp_path / "{index}.spl", parts=3)
+            return
+        compacted = sparsel.compact(tensor)
+        with compacted.writing_maps(tmp_path):
+            compacted.plan.write(tmp_path / "a.spl")
+
+    run([1, 2, 3])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    fail_the_second_rename(monkeypatch)
+    with pytest.raises(sparsel.ResourceError, match="Input/output error"):
+        run([0, 5, 6])
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("options", [[], ["--skip-existing"]])
+@pytest.mark.parametrize(
+    "line", [["convert", "a.tns", "-o", "a.spl"], ["batch", "jobs"], ["batch", "jobs", "-j", "2"]]
+)
+def test_what_a_resumed_run_would_trust_is_synced(tmp_path, monkeypatch, line, options):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.tns").write_text("1 1 2\n")
+    (tmp_path / "jobs").write_text("convert a.tns -o a.spl\n")
+    synced = []
+    monkeypatch.setattr(os, "fsync", synced.append)
+    assert parse([*line, *options]).prepare().run() == 0
+    assert len(synced) == len(options)

@@ -1,7 +1,7 @@
 """What becomes of the tensor that a command makes: it is written and summed up, or else shown."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -37,18 +37,32 @@ class Delivery:
         pattern = self._writing.output
         return [named_after(path, pattern)] if pattern else ["-"] if self._listing else []
 
-    def deliver(self, plan: Plan, path: str, is_labelled: bool = False) -> None:
-        """`is_labelled` names the input, `path`, in the report, for when there are several."""
+    def deliver(
+        self,
+        plan: Plan,
+        path: str,
+        is_labelled: bool = False,
+        alongside: AbstractContextManager[object] | None = None,
+    ) -> None:
+        """`is_labelled` names the input, `path`, in the report, for when there are several.
+
+        `alongside` writes other files, which must be in place before anything is reported.
+        """
         source = path if is_labelled else None
         if self._permutation is not None:
             plan = plan.permute(self._permutation)
-        if self._writing.output is not None:
-            with output_for(path, self._writing.output) as output:
-                layout = self._write(plan, output, self._writing.to_format)
-            journal().written.append(output)
-            labels = {} if source is None else {"path": source, "output": output}
-            summarise(layout, output, self._writing, labels)
-        elif self._listing is None:
+        if self._writing.output is None:
+            with alongside or nullcontext():
+                self._show(plan, source)
+            return
+        with output_for(path, self._writing.output) as output, alongside or nullcontext():
+            layout = self._write(plan, output, self._writing.to_format)
+        journal().written.append(output)
+        labels = {} if source is None else {"path": source, "output": output}
+        summarise(layout, output, self._writing, labels)
+
+    def _show(self, plan: Plan, source: str | None) -> None:
+        if self._listing is None:
             tensor = plan.build(**self._keywords)
             from sparsel_cli.views.canvas import display
             from sparsel_cli.views.layout import layout_view

@@ -1,10 +1,11 @@
 """The one error handler, and the wording of errors and warnings."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from sparsel.errors import ResourceError, SparselError, SparselWarning, UsageError, from_os_error
 from sparsel.settings import resources
@@ -37,6 +38,15 @@ def _worded(error: SparselError | OSError | MemoryError) -> SparselError:
     if isinstance(error, MemoryError):
         return ResourceError("out of memory", hint="pass --memory with what is free")
     return error
+
+
+def abort(error: SparselError, command: str) -> NoReturn:
+    """End from any thread, and past any capture of its output, when the job cannot go on."""
+    with suppress(OSError):
+        if os.isatty(2):
+            os.write(2, b"\r\x1b[K\x1b[?25h")  # Clear any progress bar, and show the cursor.
+        os.write(2, os.fsencode(describe(error, "error", colour=False) + "\n"))
+    os._exit(trouble_status(command))
 
 
 def trouble_status(command: str) -> int:

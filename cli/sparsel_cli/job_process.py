@@ -5,9 +5,12 @@ import pickle
 import signal
 import sys
 import time
+from functools import partial
 from types import FrameType
 
+from sparsel.traps import on_changed_mapping
 from sparsel_cli import terminal
+from sparsel_cli.failures import abort
 from sparsel_cli.job_attempt import attempt
 
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -36,6 +39,7 @@ def _serve(note: str) -> None:
     for number in SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
+    on_changed_mapping(partial(abort, command=request.command))
     try:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
         finished = attempt(lambda: request.prepare().run(), request.command, limits, store)

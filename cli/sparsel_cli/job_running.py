@@ -21,13 +21,17 @@ RunWave = Callable[[list[JobLine]], Iterable[Finished]]
 
 
 def run_jobs(
-    jobs: Sequence[JobLine], at_once: int | None, resources: Resources, holds_output: bool
+    jobs: Sequence[JobLine],
+    at_once: int | None,
+    resources: Resources,
+    holds_output: bool,
+    durable: bool,
 ) -> Generator[Finished, None, None]:
     """Yield how each job ended, in the order of their lines."""
     if not jobs:
         return
     tasks = [job.task for job in jobs]
-    limits = resources._replace(scheduler=None)._asdict()
+    limits = resources._replace(scheduler=None)._asdict() | {"durable": durable}
     is_remote = resources.scheduler not in (None, "local") and os.access(".", os.W_OK)
     store = Store(0, resources.tmp_dir or ("." if is_remote else None))
     with closing(store), ExitStack() as stack:
@@ -43,7 +47,7 @@ def run_jobs(
         run_wave = stack.enter_context(
             _on_cluster(resources.scheduler, at_once, limits, store)
             if resources.scheduler
-            else _on_threads(at_once, resources, store)
+            else _on_threads(at_once, resources, durable, store)
         )
         yield from _in_waves(jobs, waves(tasks), run_wave, store)
 
@@ -70,7 +74,9 @@ def _here(limits: dict[str, Any], store: Store | None, wave: list[JobLine]) -> l
 
 
 @contextmanager
-def _on_threads(at_once: int, resources: Resources, store: Store) -> Iterator[RunWave]:
+def _on_threads(
+    at_once: int, resources: Resources, durable: bool, store: Store
+) -> Iterator[RunWave]:
     from concurrent.futures import ThreadPoolExecutor
 
     from sparsel_cli.job_crew import Crew
@@ -83,6 +89,7 @@ def _on_threads(at_once: int, resources: Resources, store: Store) -> Iterator[Ru
             "threads": -(-(resources.threads or machine.core_count()) // sharing),
             "memory": max(memory // sharing, 1),
             "tmp_dir": resources.tmp_dir,
+            "durable": durable,
         }
         return pool.map(lambda job: crew.run(job.request, limits, store, job.task), wave)
 

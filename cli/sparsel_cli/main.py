@@ -77,28 +77,18 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _execute(arguments: list[str]) -> int:
     from sparsel.traps import on_changed_mapping
+    from sparsel_cli.failures import abort
     from sparsel_cli.parsing import parse
 
     request = parse(arguments)
     if isinstance(request, int):
         return request
     task = request.prepare()
-    on_changed_mapping(lambda error: _abort(error, arguments[0]))
+    on_changed_mapping(lambda error: abort(error, arguments[0]))
     gc.freeze()
     gc.set_threshold(20_000)  # Some imports are still to come.
     gc.enable()
     return task.run()
-
-
-def _abort(error: SparselError, command: str) -> NoReturn:
-    """End from any thread, and past any capture of its output, when the job cannot go on."""
-    from sparsel_cli.failures import describe, trouble_status
-
-    with suppress(OSError):
-        if os.isatty(2):
-            os.write(2, b"\r\x1b[K\x1b[?25h")  # Clear any progress bar, and show the cursor.
-        os.write(2, os.fsencode(describe(error, "error", colour=False) + "\n"))
-    os._exit(trouble_status(command))
 
 
 def _leave(status: int) -> NoReturn:

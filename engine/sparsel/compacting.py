@@ -22,7 +22,7 @@ from sparsel.errors import DataError
 from sparsel.files import StrPath
 from sparsel.formats.text_writing import write_lines
 from sparsel.job import Job
-from sparsel.outputs import make_folder, open_output
+from sparsel.outputs import commit_together, make_folder, open_output
 from sparsel.plan import Plan, open_source
 from sparsel.result import Unassembled
 from sparsel.sorting import sort
@@ -35,6 +35,9 @@ class Compacted(NamedTuple):
     plan: Plan
     maps: Sequence[Array]  # For each dimension, the old coordinate of each new one.
 
+    def map_paths(self, folder: StrPath) -> list[str]:
+        return [os.path.join(folder, f"dimension_{at}.map") for at in range(len(self.maps))]
+
     def write_maps(self, folder: StrPath) -> list[str]:
         """Write `dimension_<d>.map` files. Line k has the old index of new index k, both from 1."""
         with self.writing_maps(folder) as paths:
@@ -42,9 +45,9 @@ class Compacted(NamedTuple):
 
     @contextmanager
     def writing_maps(self, folder: StrPath) -> Iterator[list[str]]:
-        """Draft the maps now, and put them in place only if the block, writing the tensor, ends."""
-        paths = [os.path.join(folder, f"dimension_{at}.map") for at in range(len(self.maps))]
-        with Job() as job:
+        """Draft the maps now. They take their places with what the block writes, or not at all."""
+        paths = self.map_paths(folder)
+        with commit_together(), Job() as job:
             job.charge(sum(used.nbytes for used in self.maps))
             make_folder(os.fspath(folder), job)
             outputs = [open_output(path, job) for path in paths]
@@ -53,9 +56,8 @@ class Compacted(NamedTuple):
                 with output.blamed():
                     write_lines(held_entries(batch, (2**63,), job), 1, output, job)
                     output.finish()
+                    output.commit()
             yield paths
-            for output in outputs:
-                output.commit()
 
 
 def compact(

@@ -21,7 +21,7 @@ from sparsel.files import Destination, StrPath
 from sparsel.formats.base import Written
 from sparsel.job import Job
 from sparsel.limits import MAX_PARTS
-from sparsel.outputs import make_folder
+from sparsel.outputs import commit_together, make_folder
 from sparsel.plan import Plan, open_source
 from sparsel.shapes import check_dimension, check_permutation
 from sparsel.sorting import Sorted, sort
@@ -64,7 +64,7 @@ def split(
             hint="for example 'part-{index}.spl'",
         )
     Destination.checked(pattern, format)
-    with Job() as job:
+    with commit_together(), Job() as job:
         whole = open_source(source, job, target.dtype)
         entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
         if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
@@ -74,17 +74,17 @@ def split(
         cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
         if find := whole.find_duplicates:  # Their lines are known only to the unsorted entries.
             whole = whole._replace(find_duplicates=lambda _, most: find(entries, most))
-        written, outputs = [], []
+        written = []
         for index, (start, stop) in enumerate(pairwise(cuts)):
             destination = Destination.checked(part_path(pattern, index), format)
             make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
             part = along.between(start, stop)
             part = part if order is None else transforms.permute(part, order)
-            outputs.append(destination.open(job))
-            layout = destination.draft(whole.changed(part), target, outputs[-1], job)
+            output = destination.open(job)
+            layout = destination.draft(whole.changed(part), target, output, job)
+            with output.blamed():
+                output.commit()
             written.append(SplitPart(destination.path, start, stop, layout))
-        for output in outputs:
-            output.commit()
         _warn_of_padding(written, dim if order is None else order.index(dim), job)
         _warn_of_older_parts(pattern, len(written), job)
         return written

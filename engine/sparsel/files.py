@@ -37,7 +37,7 @@ def reading_options(
 
 @contextmanager
 def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
-    with open_input(path) as file:
+    with open_input(path, job) as file:
         job.subject = file.name
         format_ = registry.for_input(file, options.format)
         _check_for_cluster(format_, job)

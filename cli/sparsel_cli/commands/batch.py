@@ -54,7 +54,7 @@ def command(
         skipped = {job.line for job in lines if skip_existing and job.task.is_done}
         due = [job for job in lines if job.line not in skipped]
         tally: Counter[str] = Counter()
-        with closing(run_jobs(due, jobs, resources, as_json)) as answers:
+        with closing(run_jobs(due, jobs, resources, as_json, durable=skip_existing)) as answers:
             for job in lines:
                 finished = None if job.line in skipped else next(answers)
                 state = "skipped" if finished is None else "failed" if finished.status else "ok"

@@ -1,7 +1,6 @@
 """sparsel compact"""
 
 import os
-from contextlib import nullcontext
 from typing import Annotated
 
 import sparsel
@@ -41,8 +40,10 @@ def command(
         compacted = sparsel.compact(
             plan, dtype=result.dtype, zeros=result.zeros, duplicates=result.duplicates
         )
-        with compacted.writing_maps(maps) if maps else nullcontext(list[str]()) as paths:
-            delivery.deliver(compacted.plan, path)
+        paths = compacted.map_paths(maps) if maps else []
+        delivery.deliver(
+            compacted.plan, path, alongside=compacted.writing_maps(maps) if maps else None
+        )
         journal().written += paths
         for written in paths:
             if not writing.quiet and not writing.as_json:

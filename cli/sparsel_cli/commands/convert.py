@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+import sparsel
 from sparsel.errors import UsageError
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
@@ -46,7 +47,8 @@ def command(
             elif not writing.quiet:
                 terminal.print_err(f"skipped {terminal.printable(output)}: it exists")
             return
-        delivery.deliver(plans[path], path, STEM in pattern or len(paths) > 1)
+        with sparsel.resources(durable=skip_existing or None):  # A later run will trust it.
+            delivery.deliver(plans[path], path, STEM in pattern or len(paths) > 1)
 
     writes = list(outputs.values()) or delivery.writes(paths[0])
     action = partial(for_each_input, convert, paths, writing.as_json)

@@ -14,6 +14,7 @@ from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.result import Unassembled
 from sparsel.settings import overridden
+from sparsel.watching import InputChanged
 
 
 class Report(NamedTuple):
@@ -70,6 +71,8 @@ def check(
             layout = _fit(source, target, warnings, job)
     except UsageError:
         raise
+    except InputChanged as error:  # Whatever else was found may come of that.
+        return Report([error], [], None)
     except SparselError as error:
         errors.append(error)
     errors[:0] = bad_lines
