@@ -23,7 +23,7 @@ static spl_status read_fortran_real(const char *text, const char *end,
     for (; rest < end && (is_digit(*rest) || *rest == '.'); rest++)
         has_point |= *rest == '.';
     const size_t length = (size_t)(rest - text);
-    if (rest == digits) /* Infinity, NaN, or no number. */
+    if (rest == digits || (rest < end && *rest == '#')) /* Infinity, NaN, or no number. */
         return spl_read_number(text, end, format->type, false, to, &rounded);
     if (length > SPL_MAX_FIELD)
         return SPL_BAD_NUMBER;
@@ -102,40 +102,104 @@ static const char *next_word(list_line *line, const char *text)
     return line->field_end = text;
 }
 
-static spl_status read_by_blanks(list_line *line, const spl_list_format *format, void *items)
+/* Like next_word, but a sign after a whole exponent starts the next number: 5.0E-01-7.2E+00. */
+static const char *next_number(list_line *line, const char *text)
 {
-    const char *text = next_word(line, line->begin);
+    const char *const end = next_word(line, text);
+    bool in_exponent = false;
 
-    for (line->done = 0; line->done < line->count; line->done++) {
-        const spl_status status = read_field(line, format, items);
-        if (status != SPL_OK)
-            return status;
-        text = next_word(line, text);
+    for (text = line->field; text < end; text++) {
+        if (in_exponent && (*text == '-' || *text == '+') && is_digit(text[-1]))
+            break;
+        in_exponent |= (*text | 0x21) == 'e';
     }
-    return line->field == line->end ? SPL_OK : SPL_EXTRA_FIELD;
+    return line->field_end = text;
 }
 
-static spl_status read_by_width(list_line *line, const spl_list_format *format, void *items)
+static spl_status read_by_blanks(list_line *line, const spl_list_format *format, void *items)
 {
     const char *text = line->begin;
 
     for (line->done = 0; line->done < line->count; line->done++) {
+        text = format->width ? next_number(line, text) : next_word(line, text);
+        const spl_status status = read_field(line, format, items);
+        if (status != SPL_OK)
+            return status;
+    }
+    next_word(line, text);
+    return line->field == line->end ? SPL_OK : SPL_EXTRA_FIELD;
+}
+
+/* Fortran ignores blanks in a field, and reads one that has nothing else as 0. Blanks between
+ * digits are still refused, since they far more often mean that the width is wrong. */
+static spl_status read_spaced_value(const list_line *line, const spl_list_format *format,
+                                    void *items)
+{
+    char joined[SPL_MAX_FIELD] = {'0'};
+    list_line own = *line;
+    size_t length = 0;
+
+    for (const char *text = line->field; text < line->field_end; text++) {
+        const char last = length ? joined[length - 1] : 0;
+        if (length == sizeof joined || (*text == ' ' && (is_digit(last) || last == '.')))
+            return SPL_BAD_NUMBER;
+        if (*text != ' ')
+            joined[length++] = *text;
+    }
+    own.field = joined;
+    own.field_end = joined + (length ? length : 1);
+    return read_field(&own, format, items);
+}
+
+/* Whether the text from `tail` on, after the last field that is due, is safe to leave unread. */
+static bool is_spare(list_line *line, const char *tail, const spl_list_format *format, bool lenient)
+{
+    const size_t stride = format->width + format->gap;
+    const char *end = line->end;
+
+    next_word(line, tail);
+    while (end > tail && is_space(end[-1]))
+        end--;
+    /* A punched card could carry its own number in columns 73 to 80. */
+    if (end == tail ||
+        (line->field - line->begin >= 72 && end - line->begin <= 80 &&
+         format->per_line * stride <= 72 + format->gap && (lenient || end - line->begin == 80)))
+        return true;
+    /* A short last line may keep fields of the line before, if they are not the rest of a number.
+     */
+    return lenient && line->count < format->per_line &&
+           (is_space(*tail) || (size_t)(end - tail) % stride == 0);
+}
+
+static spl_status read_by_width(list_line *line, const spl_list_format *format, void *items,
+                                bool lenient)
+{
+    const char *text = line->begin;
+
+    for (line->done = 0; line->done < line->count; line->done++) {
+        const size_t skip = line->done    ? format->gap
+                            : line->first ? format->margin
+                                          : format->first_margin;
+        /* What is skipped must be blank, or a number that starts early would lose its sign. */
+        for (size_t left = skip; left > 0 && text < line->end; left--, text++)
+            if (!is_space(*text) && *text != ',') {
+                next_word(line, text);
+                return format->is_index ? SPL_BAD_INDEX : SPL_BAD_NUMBER;
+            }
+        const bool whole = format->width <= (size_t)(line->end - text);
         line->field = text;
         line->field_end = text += smaller(format->width, (size_t)(line->end - text));
         while (line->field < line->field_end && is_space(*line->field))
             line->field++;
         while (line->field < line->field_end && is_space(line->field_end[-1]))
             line->field_end--;
-        const spl_status status = read_field(line, format, items);
+        const spl_status status = lenient && whole && !format->is_index
+                                      ? read_spaced_value(line, format, items)
+                                      : read_field(line, format, items);
         if (status != SPL_OK)
             return status;
     }
-    next_word(line, text);
-    /* A punched card could carry its own number in columns 73 to 80. */
-    const bool card_number = line->field - line->begin >= 72 && line->end - line->begin <= 81 &&
-                             line->field_end - line->begin == 80 &&
-                             format->per_line * format->width <= 72;
-    return line->field == line->end || card_number ? SPL_OK : SPL_EXTRA_FIELD;
+    return is_spare(line, text, format, lenient) ? SPL_OK : SPL_EXTRA_FIELD;
 }
 
 static spl_status read_line(list_line *line, const spl_list_format *format, void *items)
@@ -144,10 +208,14 @@ static spl_status read_line(list_line *line, const spl_list_format *format, void
         return read_by_blanks(line, format, items);
 
     /* SciPy writes narrower fields than it declares, so a line that fails by width gets a second
-     * chance, in which its words must be exactly the numbers that are due. */
+     * chance, in which its words must be exactly the numbers that are due. Fortran's own leniency
+     * comes last, since it would misread such a line. */
     list_line again = *line;
-    const spl_status status = read_by_width(line, format, items);
-    return status == SPL_OK || read_by_blanks(&again, format, items) == SPL_OK ? SPL_OK : status;
+    const spl_status status = read_by_width(line, format, items, false);
+    return status == SPL_OK || read_by_blanks(&again, format, items) == SPL_OK ||
+                   read_by_width(&again, format, items, true) == SPL_OK
+               ? SPL_OK
+               : status;
 }
 
 spl_status spl_read_list(const char *text, size_t length, const spl_list_format *format,

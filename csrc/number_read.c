@@ -16,12 +16,33 @@ typedef struct {
     bool has_exponent;
 } decimal;
 
-static bool is_word(const char *text, const char *end, const char *word)
+/* Older Windows runtimes print 1.#INF, and pad it as if it were digits: 1.#INF00e+000. */
+static bool is_windows_word(const char *text, const char *end, const char *word)
 {
-    for (; text < end && *word; text++, word++)
-        if ((*text | 0x20) != *word)
-            return false;
-    return text == end && !*word;
+    const size_t length = strlen(word);
+
+    if ((size_t)(end - text) < 3 + length || memcmp(text, "1.#", 3) != 0 ||
+        !is_word(text + 3, text + 3 + length, word))
+        return false;
+    for (text += 3 + length; text < end && *text == '0';)
+        text++;
+    return text == end || is_word(text, end, "e+00") || is_word(text, end, "e+000");
+}
+
+static bool spells_infinity(const char *text, const char *end)
+{
+    return is_word(text, end, "inf") || is_word(text, end, "infinity") ||
+           is_windows_word(text, end, "inf");
+}
+
+/* C and Fortran may say which NaN it is, as in nan(ind) and NaNQ. */
+static bool spells_nan(const char *text, const char *end)
+{
+    if (end - text >= 5 && is_word(text, text + 3, "nan") && text[3] == '(')
+        return memchr(text, ')', (size_t)(end - text)) == end - 1;
+    return is_word(text, end, "nan") || is_word(text, end, "nanq") || is_word(text, end, "nans") ||
+           is_windows_word(text, end, "ind") || is_windows_word(text, end, "qnan") ||
+           is_windows_word(text, end, "snan");
 }
 
 static bool read_exponent(const char *text, const char *end, long *exponent)
@@ -69,7 +90,11 @@ static bool read_decimal(const char *text, const char *end, decimal *out)
     out->has_exponent = text < end;
     if (!out->has_exponent)
         return any_digit;
-    return any_digit && (*text | 0x21) == 'e' && read_exponent(text + 1, end, &out->exponent);
+    /* Fortran drops the letter to make room for a third digit: 0.15-100. */
+    const bool lettered = (*text | 0x21) == 'e' || (after_point && (*text | 0x20) == 'q');
+    const bool bare =
+        after_point && end - text == 4 && (*text == '-' || *text == '+') && text[1] != '0';
+    return any_digit && (lettered || bare) && read_exponent(text + lettered, end, &out->exponent);
 }
 
 static spl_status store_integer(const decimal *value, bool negative, spl_type type, void *to)
@@ -131,8 +156,8 @@ spl_status spl_read_number(const char *text, const char *end, spl_type type, boo
     }
     text += text < end && (negative || *text == '+');
 
-    const bool infinite = is_word(text, end, "inf") || is_word(text, end, "infinity");
-    if (infinite || is_word(text, end, "nan")) {
+    const bool infinite = spells_infinity(text, end);
+    if (infinite || spells_nan(text, end)) {
         const double special = infinite ? (double)INFINITY : (double)NAN;
         return whole ? SPL_NOT_WHOLE : spl_store_float(type, to, negative ? -special : special, 0);
     }

@@ -16,6 +16,15 @@ static inline bool is_digit(char c)
     return (unsigned char)(c - '0') < 10;
 }
 
+/* Whether the text is `word`, which is in lower case, in any letter case. */
+static inline bool is_word(const char *text, const char *end, const char *word)
+{
+    for (; text < end && *word; text++, word++)
+        if ((*text | 0x20) != *word)
+            return false;
+    return text == end && !*word;
+}
+
 /* Reads up to 8 digits as one word, with no branch on their count, which no predictor can guess. */
 SPECIALISED size_t scan_eight(const char *text, uint64_t *value)
 {

@@ -5,10 +5,6 @@
 /* After a line that has no shape, how far to go by words before trying shapes again. */
 enum { DETOUR_BYTES = 2048 };
 
-typedef struct {
-    const char *begin, *end;
-} token;
-
 /* Where a line's fields end: before any comment, and any blanks or empty cells that trail. */
 static const char *end_of_fields(const char *line, const char *newline, char separator)
 {
@@ -16,7 +12,8 @@ static const char *end_of_fields(const char *line, const char *newline, char sep
 
     for (; end < newline; end++) {
         const bool starts_word = end == line || is_blank(end[-1]) || end[-1] == separator;
-        if (starts_word && (*end == '#' || *end == '%' || (end[0] == '/' && end[1] == '/')))
+        if (starts_word && (*end == '%' || (end[0] == '/' && end[1] == '/') ||
+                            (*end == '#' && !spl_is_error_cell(end, (size_t)(newline - end)))))
             break;
     }
     while (end > line &&
@@ -35,7 +32,7 @@ static token next_field(token *rest, char separator)
     rest->begin = field.end < rest->end ? skip_blanks(field.end + 1) : rest->end;
     while (field.end > field.begin && is_blank(field.end[-1]))
         field.end--;
-    return field;
+    return unquoted(field, '"');
 }
 
 /* An index may be spelled as any whole number: numpy.savetxt writes 3 as 3.000000000000000000e+00.
@@ -81,39 +78,44 @@ static spl_status read_pair(token field, const spl_line_format *format, char *va
                   : read_part((token){comma + 1, field.end - 1}, format, 1, value, rounded);
 }
 
-/* Reads one entry into slot `parsed->entries`. `field` and `number` end up at any fault. */
-static spl_status read_fields(token rest, const spl_line_format *format, spl_parsed *parsed,
-                              token *field, uint64_t *number_of_field)
+/* Counts before anything is read: on a short line the value would be blamed as an index. */
+static spl_status count_fields(token rest, size_t fields, char separator, token *field,
+                               uint64_t *number_of_field)
 {
-    const size_t fields = format->rank + (format->parenthesised ? 1 : format->value_fields);
-    uint64_t coordinates[SPL_MAX_RANK], rounded = 0;
-    char value[16] = {0};
-
-    /* Count first: on a short line the value would be blamed as an index. */
-    token unread = rest;
-    for (*number_of_field = 0; unread.begin < unread.end; ++*number_of_field) {
-        *field = next_field(&unread, format->separator);
+    for (*number_of_field = 0; rest.begin < rest.end; ++*number_of_field) {
+        *field = next_field(&rest, separator);
         if (*number_of_field == fields)
             return SPL_EXTRA_FIELD;
     }
-    if (*number_of_field < fields) {
-        field->begin = rest.end;
-        return SPL_MISSING_FIELD;
-    }
+    field->begin = rest.end;
+    return *number_of_field < fields ? SPL_MISSING_FIELD : SPL_OK;
+}
 
-    for (size_t at = 0; at < fields; at++) {
-        spl_status status;
+/* Reads one entry into slot `parsed->entries`. `field` and `number` end up at any fault.
+ * The value is `weight`, if that is not NULL. */
+static spl_status read_fields(token rest, const token *weight, const spl_line_format *format,
+                              spl_parsed *parsed, token *field, uint64_t *number_of_field)
+{
+    const size_t fields = format->rank + (format->parenthesised ? 1 : format->value_fields);
+    const size_t listed = weight ? format->rank : fields;
+    uint64_t coordinates[SPL_MAX_RANK], rounded = 0;
+    char value[16] = {0};
+    spl_status status = count_fields(rest, listed, format->separator, field, number_of_field);
+
+    if (status == SPL_OK && weight && (weight->begin != NULL) != (format->value_fields > 0))
+        status = SPL_UNEVEN_WEIGHTS;
+    for (size_t at = 0; at < fields && status == SPL_OK; at++) {
         *number_of_field = at;
-        *field = next_field(&rest, format->separator);
+        *field = at < listed ? next_field(&rest, format->separator) : *weight;
         if (at < format->rank)
             status = read_index(*field, format->base, format->sizes[at], &coordinates[at]);
         else if (format->parenthesised)
             status = read_pair(*field, format, value, &rounded);
         else
             status = read_part(*field, format, at - format->rank, value, &rounded);
-        if (status != SPL_OK)
-            return status;
     }
+    if (status != SPL_OK)
+        return status;
 
     const size_t size = value_size(format->type);
     for (size_t dimension = 0; dimension < format->rank; dimension++)
@@ -123,6 +125,68 @@ static spl_status read_fields(token rest, const spl_line_format *format, spl_par
     accept_entries(parsed, format->rank, parsed->entries + 1);
     parsed->rounded += rounded;
     return SPL_OK;
+}
+
+/* Reads a line of `row_length` values: all of them, or none. */
+static spl_status read_row(token rest, const spl_line_format *format, spl_parsed *parsed,
+                           token *field, uint64_t *number_of_field)
+{
+    const size_t parts = format->value_fields, size = value_size(format->type);
+    uint64_t rounded = 0;
+    spl_status status =
+        count_fields(rest, format->row_length * parts, format->separator, field, number_of_field);
+
+    for (size_t at = 0; at < format->row_length && status == SPL_OK; at++) {
+        char value[16] = {0};
+        for (size_t part = 0; part < parts && status == SPL_OK; part++) {
+            *field = next_field(&rest, format->separator);
+            status = read_part(*field, format, part, value, &rounded);
+        }
+        copy_item((char *)parsed->values + (parsed->entries + at) * size, value, size);
+        parsed->line_of[parsed->entries + at] = parsed->lines;
+    }
+    if (status != SPL_OK)
+        return status;
+    parsed->entries += format->row_length;
+    parsed->lines++;
+    parsed->rounded += rounded;
+    return SPL_OK;
+}
+
+/* Reads a line that is neither blank nor a comment. */
+static spl_status read_line(token line, token fields, const spl_line_format *format,
+                            spl_parsed *parsed, token *field, uint64_t *number_of_field)
+{
+    const char separator = format->separator;
+    token weight = {NULL, NULL};
+
+    *number_of_field = 0;
+    if (format->cells && spl_shifts_cells(line.begin, format->cells))
+        return SPL_EMPTY_CELL;
+    if (format->row_length)
+        return read_row(fields, format, parsed, field, number_of_field);
+    if (!format->dictionaries)
+        return read_fields(fields, NULL, format, parsed, field, number_of_field);
+
+    const char *const brace = memchr(fields.begin, '{', (size_t)(fields.end - fields.begin));
+    if (brace) {
+        const char *const after = spl_find_weight(brace, line.end, &weight);
+        field->begin = brace;
+        if (!after || end_of_fields(after, line.end, separator) > after)
+            return SPL_BAD_DICTIONARY;
+        fields.end = end_of_fields(fields.begin, brace, separator);
+    }
+    return read_fields(fields, &weight, format, parsed, field, number_of_field);
+}
+
+/* The first line before `end` that shifts the cells, or else `end`. */
+static const char *find_shifted(const char *line, const char *end, uint64_t cells)
+{
+    while (line < end && !spl_shifts_cells(line, cells)) {
+        const char *const newline = memchr(line, '\n', (size_t)(end - line));
+        line = newline ? newline + 1 : end;
+    }
+    return line;
 }
 
 static const char *scan_clean_lines(const char *line, const char *end,
@@ -135,7 +199,9 @@ static const char *scan_clean_lines(const char *line, const char *end,
         if (!format->no_vectors)
             line = spl_scan_shapes(line, end, format, parsed, shapes);
         detour_end = line + smaller(DETOUR_BYTES, (size_t)(end - line));
-        line = spl_scan_words(line, detour_end, format, parsed);
+        line = spl_scan_words(
+            line, format->cells ? find_shifted(line, detour_end, format->cells) : detour_end,
+            format, parsed);
     } while (line >= detour_end && line < end);
     return line;
 }
@@ -144,8 +210,9 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
                              spl_parsed *parsed, spl_fault *fault)
 {
     const size_t parts = part_count(format->type);
-    const bool fast = !format->general_only && !format->parenthesised &&
-                      format->value_fields == parts && format->rank + parts > 0;
+    const bool fast = !format->general_only && !format->parenthesised && !format->dictionaries &&
+                      !format->row_length && format->value_fields == parts &&
+                      format->rank + parts > 0;
     const char *const end = text + length;
     shape_table shapes;
 
@@ -162,7 +229,8 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
         const token fields = {skip_blanks(line), end_of_fields(line, newline, format->separator)};
 
         if (status == SPL_OK && fields.begin < fields.end)
-            status = read_fields(fields, format, parsed, &field, &fault->part);
+            status =
+                read_line((token){line, newline}, fields, format, parsed, &field, &fault->part);
         else
             parsed->lines += status == SPL_OK;
         if (status != SPL_OK) {

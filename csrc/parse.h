@@ -38,6 +38,24 @@ const char *spl_scan_shapes(const char *line, const char *end, const spl_line_fo
 const char *spl_scan_words(const char *line, const char *end, const spl_line_format *format,
                            spl_parsed *parsed);
 
+typedef struct {
+    const char *begin, *end;
+} token;
+
+/* Whether a line has as many cells as `cells` (see spl_line_format), but fills other ones. */
+bool spl_shifts_cells(const char *line, uint64_t cells);
+
+/* Returns the end of the dictionary at `brace`, or NULL if it does not close before `end`, which is
+ * a newline. Sets `weight` only if it has one. */
+const char *spl_find_weight(const char *brace, const char *end, token *weight);
+
+static inline token unquoted(token field, char quote)
+{
+    const bool quoted =
+        field.end - field.begin >= 2 && *field.begin == quote && field.end[-1] == quote;
+    return (token){field.begin + quoted, field.end - quoted};
+}
+
 static inline bool is_blank(char c)
 {
     return c == ' ' || c == '\t';

@@ -81,6 +81,8 @@ static bool learn_shape(const char *line, size_t length, const spl_line_format *
 
     if (format->rank + format->value_fields * value_lanes > SHAPE_LANES)
         return false;
+    if (format->cells && spl_shifts_cells(line, format->cells))
+        return false;
     memset(shape, 0, sizeof *shape);
     for (size_t field = 0; field < format->rank + format->value_fields; field++) {
         if (field > 0 && !(walk.text = skip_gap(walk.text, format->separator)))

@@ -28,7 +28,10 @@ typedef enum {
     SPL_DUPLICATE,
     SPL_GROUP_TOO_FULL,
     SPL_NO_CHILD,
-    SPL_SECOND_CHILD
+    SPL_SECOND_CHILD,
+    SPL_EMPTY_CELL,
+    SPL_BAD_DICTIONARY,
+    SPL_UNEVEN_WEIGHTS
 } spl_status;
 
 /* Where a call failed. Each function says which members it sets. */
@@ -106,6 +109,10 @@ typedef struct {
     char separator;     /* ',' or ';', or 0 for blanks. */
     bool general_only;  /* Skip the fast paths, so that tests can compare them with it. */
     bool no_vectors;    /* Skip only the one that needs AVX2. */
+    bool dictionaries;  /* A line may end in a Python dictionary, whose 'weight' is the value. */
+    size_t row_length;  /* If not 0, the rank is, and a line holds this many entries. */
+    uint64_t cells; /* If not 0, a bit per filled cell between tabs, and one after the last cell.
+                     * A line with as many cells must fill the same ones. */
 } spl_line_format;
 
 typedef struct {
@@ -125,6 +132,10 @@ typedef struct {
 spl_status spl_parse_entries(const char *text, size_t length, const spl_line_format *format,
                              spl_parsed *parsed, spl_fault *fault);
 
+/* Whether the rest of a line starts with a spreadsheet's error, such as #N/A, and so is no comment.
+ */
+bool spl_is_error_cell(const char *text, size_t length);
+
 /* ---- fields.c ---- */
 
 enum { SPL_MAX_FIELD = 256 }; /* Characters in one Fortran field. */
@@ -138,6 +149,9 @@ typedef struct {
     bool is_index;   /* Items are stored less `base`, and must then be below `size`. */
     bool ascending;  /* An index below the one before it is SPL_INDEX_BELOW_BASE too. */
     uint64_t base, size;
+    size_t first_margin,
+        margin; /* Columns before the fields of the first line, and of the others. */
+    size_t gap; /* Columns between two fields. */
 } spl_list_format;
 
 /* Reads `count` numbers from whole lines, skipping blank ones, and moves `position` past them.

@@ -10,14 +10,18 @@ static spl_line_format choose_format(const uint8_t *choice, uint64_t *sizes)
 
     for (size_t dimension = 0; dimension < rank; dimension++)
         sizes[dimension] = limits[choice[2] & 3];
-    return (spl_line_format){.rank = rank,
-                             .sizes = sizes,
-                             .base = choice[1] >> 1 & 1,
-                             .value_fields = value_fields,
-                             .type = type,
-                             .whole = choice[1] & 4,
-                             .parenthesised = value_fields == 2 && choice[1] & 8,
-                             .separator = "\0\0,;"[choice[1] >> 4 & 3]};
+    return (spl_line_format){
+        .rank = rank,
+        .sizes = sizes,
+        .base = choice[1] >> 1 & 1,
+        .value_fields = value_fields,
+        .type = type,
+        .whole = choice[1] & 4,
+        .parenthesised = value_fields == 2 && choice[1] & 8,
+        .separator = "\0\0,;"[choice[1] >> 4 & 3],
+        .dictionaries = value_fields < 2 && choice[1] & 64,
+        .row_length = rank == 0 && value_fields && !(choice[1] & 8) ? choice[2] >> 2 & 3 : 0,
+        .cells = choice[1] & 128 ? choice[2] >> 2 : 0};
 }
 
 /* What is printed must read back as the same values. */

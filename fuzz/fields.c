@@ -15,7 +15,10 @@ static spl_list_format choose_format(const uint8_t *choice)
                              .is_index = is_index,
                              .ascending = choice[1] & 2,
                              .base = choice[1] >> 2 & 1,
-                             .size = (uint64_t)1 << (8 * value_size(type) - 1)};
+                             .size = (uint64_t)1 << (8 * value_size(type) - 1),
+                             .first_margin = choice[0] >> 7,
+                             .margin = choice[0] >> 6 & 1,
+                             .gap = choice[0] >> 5 & 1};
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

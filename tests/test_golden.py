@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -70,20 +71,30 @@ def test_json_values_are_exact_as_doubles(case, tmp_path):
     ).tolist()
 
 
-@pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
-@pytest.mark.parametrize("case", cases("reader_cases.jsonl"))
-def test_awkward_file(case, tmp_path):
+def assert_mentions(message, description):
+    for word in re.findall("`(.*?)`", description):
+        assert word.lower() in message.lower()
+
+
+@pytest.mark.parametrize("chunks", [nullcontext, tiny_chunks])
+@pytest.mark.parametrize("case", cases("reader_cases.jsonl") + cases("dialect_cases.jsonl"))
+def test_awkward_file(case, chunks, tmp_path):
     path, data, expected = tmp_path / case["filename"], case["text"].encode(), case["expect"]
-    path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+    for _ in range(case.get("gzip", path.suffix == ".gz")):
+        data = gzip.compress(data)
+    path.write_bytes(data)
+    options, warned = iter(case.get("options", ())), []
+    named = dict(zip(options, options, strict=True)).get("--from")
     if "error" in expected:
-        with pytest.raises(sparsel.DataError) as caught:
-            sparsel.read(path)
-        assert (caught.value.path, caught.value.line) == (str(path), expected["line"])
-        assert all(
-            word in caught.value.message for word in re.findall("`(.*?)`", expected["error"])
-        )
+        with chunks(), pytest.raises(sparsel.DataError) as caught:
+            sparsel.read(path, format=named)
+        error = caught.value
+        assert (error.path, error.line) == (str(path), expected.get("line", error.line))
+        assert_mentions(f"{error.message} {error.hint}", expected["error"])
         return
-    tensor = sparsel.read(path)
+    with chunks(), sparsel.resources(on_warning=warned.append):
+        tensor = sparsel.read(path, "coo", format=named)
+    assert_mentions(" ".join(warning.message for warning in warned), expected.get("warning", ""))
     coords, values = tensor.to_coo()
     assert (list(tensor.shape), tensor.dtype) == (expected["shape"], expected["dtype"])
     assert coords.T.tolist() == [index for index, _ in expected["entries"]]

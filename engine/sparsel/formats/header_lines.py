@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from sparsel.errors import DataError, quote
 from sparsel.inputs import Input
+from sparsel.kernels.text import is_error_cell
 from sparsel.limits import MAX_HEADER_BYTES, MAX_HEADER_LINES, MAX_LINE_BYTES, MAX_RANK, MAX_SIZE
 from sparsel.shapes import Shape
 from sparsel.units import format_bytes
 
 COLOUR_HINT = "the line holds a terminal's colour codes; save the output without them"
 
-_COMMENT = re.compile(r"[ \t]*(?:[#%]+|//|;(?=.*[A-Za-z]))")
-_INLINE_COMMENT = re.compile(r"[ \t,;](?:[#%]|//)")
+# A semicolon starts a comment too, unless it only ends a first cell that is empty.
+_COMMENT = re.compile(r"[ \t]*(?:[#%]+|//|;(?=.*[A-Za-z])(?!;*+[^\s;]++;|[ ;]*+\d++ *;))")
+_INLINE_COMMENT = re.compile(r"(?<=[ \t,;])(?:[#%]|//)")
 
 
 class Line(NamedTuple):
@@ -21,13 +23,20 @@ class Line(NamedTuple):
     text: str
 
     @property
-    def _content(self) -> str:
-        return _INLINE_COMMENT.split(self.text, 1)[0].strip(" \t")
+    def _before_comment(self) -> str:
+        for mark in _INLINE_COMMENT.finditer(self.text):
+            if not is_error_cell(self.text[mark.start() : mark.start() + 80]):
+                return self.text[: mark.start()]
+        return self.text
+
+    @property
+    def content(self) -> str:
+        return self._before_comment.strip(" \t")
 
     @property
     def separator(self) -> str:
         """A comma or semicolon, if one of them alone parts the fields; empty for blanks."""
-        content = self._content
+        content = self.content
         for mark in ";,":
             if mark in content and not any(
                 re.search(r"[ \t]", cell.strip()) for cell in content.split(mark)
@@ -38,12 +47,24 @@ class Line(NamedTuple):
     @property
     def fields(self) -> list[str]:
         if mark := self.separator:
-            return [cell.strip() for cell in self._content.rstrip(f"{mark} \t").split(mark)]
-        return re.split(r"[ \t]+", self._content)
+            cells = [cell.strip() for cell in self.content.rstrip(f"{mark} \t").split(mark)]
+        else:
+            cells = re.split(r"[ \t]+", self.content)
+        return [re.sub(r'^"(.*)"$', r"\1", cell) for cell in cells]
+
+    @property
+    def filled_cells(self) -> list[bool]:
+        """For each cell between separators, or else between tabs, whether it holds anything."""
+        cells = [cell.strip(' \t"') for cell in self._before_comment.split(self.separator or "\t")]
+        return [] if any(" " in cell for cell in cells) else list(map(bool, cells))
 
     @property
     def ends_in_empty_cell(self) -> bool:
-        return bool(self.separator) and self._content.endswith(self.separator)
+        return (
+            self._before_comment.rstrip(" ").endswith(self.separator)
+            if self.separator
+            else bool(re.search(r"\S\t\S+\t+$", self.text))
+        )
 
     @property
     def is_integers(self) -> bool:
@@ -98,10 +119,10 @@ def long_line_error(number: int) -> DataError:
 class HeaderLines:
     """Reads ahead as far as it is asked to, and remembers the bytes for whoever reads on."""
 
-    def __init__(self, file: Input) -> None:
+    def __init__(self, file: Input, lines_before: int = 0) -> None:
         self.file = file
         self.consumed = bytearray()
-        self.lines_read = 0
+        self.lines_read = self._lines_before = lines_before
         self.comments: list[Line] = []
         self._significant: list[Line] = []
         refuse_wide_text(file.head)
@@ -124,7 +145,10 @@ class HeaderLines:
             )
         if len(data) > MAX_LINE_BYTES:
             raise long_line_error(self.lines_read)
-        if len(self.consumed) > MAX_HEADER_BYTES or self.lines_read > MAX_HEADER_LINES:
+        if (
+            len(self.consumed) > MAX_HEADER_BYTES
+            or self.lines_read - self._lines_before > MAX_HEADER_LINES
+        ):
             limit = f"{MAX_HEADER_LINES:,} lines or {format_bytes(MAX_HEADER_BYTES)}"
             raise DataError(f"the header is longer than the limit of {limit}", line=self.lines_read)
         return Line(self.lines_read, offset, text)
@@ -132,7 +156,7 @@ class HeaderLines:
     def get(self, index: int) -> Line | None:
         """A line that is neither blank nor a comment, counted from 0."""
         while len(self._significant) <= index and (line := self.next_line()):
-            if _COMMENT.match(line.text):
+            if _COMMENT.match(line.text) and not is_error_cell(line.text.lstrip(" \t")):
                 self.comments.append(line)
             elif line.text.strip(" \t,;"):
                 self._significant.append(line)

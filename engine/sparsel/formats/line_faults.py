@@ -3,11 +3,15 @@
 import re
 from typing import NamedTuple
 
-from sparsel.errors import DataError, quote
+from sparsel.dtypes import ValueType
+from sparsel.errors import CastError, DataError, quote
 from sparsel.formats.header_lines import COLOUR_HINT, Line, long_line_error
-from sparsel.kernels.text import LineFormat
+from sparsel.kernels.text import LineFormat, can_read, is_error_cell
 from sparsel.limits import MAX_SIZE
 from sparsel.units import counted
+
+EMPTY_HINT = "fill it in, or remove the whole line"
+_ERROR_CELL_HINT = "that is a spreadsheet's error; correct the cell, or remove the whole line"
 
 
 class LineFault(NamedTuple):
@@ -18,12 +22,17 @@ class LineFault(NamedTuple):
     data: bytes = b""
 
 
-def describe(fault: LineFault, number: int, layout: LineFormat) -> DataError:
+def describe(fault: LineFault, number: int, layout: LineFormat, declared: ValueType) -> DataError:
+    """`declared` is the type that the values have unless the user asks for another."""
     if fault.status == "LINE_TOO_LONG":
         return long_line_error(number)
     text = fault.data.decode(errors="surrogateescape").rstrip("\r\n")
     column = len(fault.data[: fault.start].decode(errors="surrogateescape"))
     token = re.split(layout.separator or r"[ \t]", text[column:], maxsplit=1)[0].strip(" \t")
+    if layout.dictionaries and "{" in text[:column]:
+        token = re.split(r"[,})]", text[column:], maxsplit=1)[0].strip(" '")
+    if text[:column].endswith('"'):
+        token = token.removesuffix('"')
     message, hint = _explain(fault, Line(number, 0, text), token, layout)
     if not fault.data.endswith(b"\n") and fault.status in ("MISSING_FIELD", "BAD_NUMBER"):
         hint = (
@@ -31,13 +40,30 @@ def describe(fault: LineFault, number: int, layout: LineFormat) -> DataError:
             if "," in token
             else "the file ends in the middle of this line, so it may be truncated"
         )
-    return DataError(message, hint=hint, line=number, column=column + 1, text=text)
+    is_cast = (
+        fault.status in ("NOT_WHOLE", "NOT_REAL", "OVERFLOW")
+        and layout.dtype is not declared
+        and all(can_read(part, declared) for part in token.strip("()").split(","))
+    )
+    kind = CastError if is_cast else DataError
+    return kind(message, hint=hint, line=number, column=column + 1, text=text)
 
 
 def _explain(
     fault: LineFault, line: Line, token: str, layout: LineFormat
 ) -> tuple[str, str | None]:
     status, dtype = fault.status, layout.dtype
+    if status == "BAD_DICTIONARY":
+        return "expected a dictionary that ends the line, such as {'weight': 2}", None
+    if status == "UNEVEN_WEIGHTS":
+        has = ("a weight, but the first has none", "no weight, but the first has one")
+        return f"this edge has {has[layout.value_fields]}", "give every edge a weight, or none"
+    if status == "EMPTY_CELL":
+        return "a cell is empty: the tabs are not where the first entry has them", EMPTY_HINT
+    if (status in ("BAD_INDEX", "BAD_NUMBER") and not token) or (
+        status == "MISSING_FIELD" and _lacks_a_cell(fault, line, layout)
+    ):
+        return "a cell is empty", EMPTY_HINT
     if status in ("MISSING_FIELD", "EXTRA_FIELD"):
         return _wrong_count(fault, line, layout)
     if status == "BAD_INDEX":
@@ -92,6 +118,16 @@ def _explain(
     return f"the value {quote(token)} is not a number", _spelling_hint(token, line)
 
 
+def _lacks_a_cell(fault: LineFault, line: Line, layout: LineFormat) -> bool:
+    """Whether a short line would be long enough, if its empty cells were filled."""
+    fields = len(layout.sizes) + layout.value_fields * (layout.row_length or 1)
+    return (
+        fault.data.endswith(b"\n")
+        and line.separator == layout.separator
+        and (len(line.filled_cells) >= fields - layout.parenthesised)
+    )
+
+
 def _wrong_count(fault: LineFault, line: Line, layout: LineFormat) -> tuple[str, str | None]:
     rank, values = len(layout.sizes), layout.value_fields - layout.parenthesised
     found = fault.field
@@ -99,21 +135,41 @@ def _wrong_count(fault: LineFault, line: Line, layout: LineFormat) -> tuple[str,
         found = max(found + 1, len(line.text.split(layout.separator or None)))
     value = ("no value", "a value", "two parts of a value")[values]
     wanted = f"{rank} {'index' if rank == 1 else 'indices'} and {value}"
-    hint = _spelling_hint(line.text, line)
+    if layout.row_length:
+        values, wanted = values * layout.row_length, "a whole row"
+    elif layout.dictionaries:
+        values, wanted = 0, "2 indices, before any dictionary"
+    hint = (
+        _ERROR_CELL_HINT
+        if any(map(is_error_cell, line.fields))
+        else _spelling_hint(line.text, line)
+    )
     if line.separator != layout.separator and len(line.fields) > 1:
         names = {"": "blanks", ",": "commas", ";": "semicolons"}
         hint = (
             f"the first entry is separated by {names[layout.separator]}, "
             f"this one by {names[line.separator]}; use one separator per file"
         )
-    elif layout.separator == "," and found == rank + values + 1 and "." not in line.text:
+    elif (
+        layout.separator == ","
+        and found == rank + values + 1
+        and "." not in line.text
+        and values
+        and not hint
+    ):
         hint = "a decimal comma would split the value in two; write it with a point"
     if hint is None and set(layout.sizes) == {MAX_SIZE}:
         hint = "with no header, the first entry sets the number of fields; check both lines"
+        if fault.status == "EXTRA_FIELD":
+            hint += " for an empty or missing cell"
     return f"{counted(rank + values, 'field')} expected ({wanted}) but {found} found", hint
 
 
 def _spelling_hint(token: str, line: Line) -> str | None:
+    if is_error_cell(token):
+        return _ERROR_CELL_HINT
+    if re.fullmatch(r"\*+", token):
+        return "Fortran prints stars for a number too wide for its field; write the file again"
     if re.fullmatch(r"[-+]?\d{1,3}(,\d{3}){2,}(\.\d*)?|[-+]?\d{1,3}(,\d{3})+\.\d*", token):
         return "remove the thousands separators"
     if re.fullmatch(r"[-+]?[\d.]*,\d+([eEdD][-+]?\d+)?", token):
@@ -127,11 +183,13 @@ def _spelling_hint(token: str, line: Line) -> str | None:
         return COLOUR_HINT
     if "\0" in line.text:
         return "the line holds NUL bytes, so the file may be binary, damaged or truncated"
-    if '"' in token:
+    if '"' in re.sub(r'"[^"\s,;]*"', "", token):
         return "save the file without quotes around its numbers"
     if not token.isascii():
         stray = next(character for character in token if not character.isascii())
         return f"it holds the character U+{ord(stray):04X}; write numbers in plain ASCII"
+    if "{" in line.text:
+        return "NetworkX's edge lists need --from edges, and a dictionary on the first edge"
     if re.match(r"\s*[A-Za-z]", line.text) and not re.match(r"(?i)\s*(inf|nan)", line.text):
         return "if this is a title row, delete it or start it with #"
     return None

@@ -1,7 +1,8 @@
 """The entries that a text file lists, one per line, checked against what its header declares."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from math import prod
@@ -12,11 +13,12 @@ from sparsel.batch import Batch
 from sparsel.buffers import Scratch
 from sparsel.conversion import Source
 from sparsel.dtypes import C128, F64, PATTERN, ValueType
-from sparsel.entries import EVERY, Entries, Feed, Recipe
+from sparsel.entries import EVERY, Entries, Feed, Recipe, count_entries
 from sparsel.errors import DataError
 from sparsel.formats.base import MOST_PROBLEMS, Header, Reading
 from sparsel.formats.header_lines import HeaderLines, Line
-from sparsel.formats.line_faults import describe
+from sparsel.formats.line_faults import EMPTY_HINT, LineFault, describe
+from sparsel.formats.networkx import AttributeParser, WithAttributes
 from sparsel.formats.numbered import Numbered, check_triangles, find_duplicates
 from sparsel.formats.text_chunks import Parser, parse_chunks
 from sparsel.job import Job
@@ -27,6 +29,9 @@ from sparsel.shapes import Shape
 from sparsel.staging import Staged, release
 from sparsel.store import new_shelf
 from sparsel.units import counted
+
+_MOST_SURPLUS = 2**17  # Entries past the declared count, after which a stream is read no further.
+_EARLY_LINES = 16
 
 
 class Body(NamedTuple):
@@ -39,6 +44,13 @@ class Body(NamedTuple):
     whole: bool = False
     parenthesised: bool = False
     count_line: Line | None = None  # The one that declares how many entries there are.
+    separator: str | None = None  # If the first entry does not show it plainly.
+    dictionaries: bool = False
+    row_length: int = 0  # Of a dense file with several values on a line.
+    width_is_inferred: bool = False  # Only the first entry says how many fields a line has.
+    # What a format knows about the cause of an early fault, by its status; COUNT is a miscount.
+    hints: Mapping[str, str] = {}
+    other_counts: Mapping[int, str | None] = {}  # The hint for each; None if it is as good.
 
 
 class Listing(NamedTuple):
@@ -76,20 +88,25 @@ def read_listing(
         dtype,
         body.whole,
         body.parenthesised,
-        start.separator
-        if start and len(sizes) + body.value_fields - body.parenthesised > 1
-        else "",
+        _separator(body, len(sizes), start),
         not job.tuning.fast_paths,
         not job.tuning.vectors,
+        body.dictionaries,
+        body.row_length,
+        _tab_cells(start) if start and body.width_is_inferred else 0,
     )
-    parser = Parser(
+    parser = (AttributeParser if body.dictionaries else Parser)(
         layout, 1 if options.problems is None else MOST_PROBLEMS, job.store, new_shelf()
     )
     chunks, largest, rounded, skipped = [], (0,) * len(sizes), 0, 0
+    found, has_attributes = 0, False
+    most = None
+    if header.entries is not None and file.size is None:
+        most = max([header.entries, *body.other_counts]) + _MOST_SURPLUS
     line, done = (start.number, start.offset) if start else (0, 0)
     for chunk in parse_chunks(body.lines, done, parser, job) if start else ():
         for fault in chunk.faults:
-            error = describe(fault, line + fault.line, layout)
+            error = _blame(fault, line + fault.line, layout, body, header)
             if fault.status == "LINE_TOO_LONG":  # Its end was never read, so nothing after it was.
                 raise error
             report(error, file.name, options)
@@ -98,11 +115,34 @@ def read_listing(
         largest = tuple(map(max, largest, chunk.largest))
         line, done = line + chunk.lines, done + chunk.text_bytes
         rounded, skipped = rounded + chunk.rounded, skipped + len(chunk.faults)
+        found, has_attributes = (
+            found + chunk.entries.length,
+            has_attributes or isinstance(chunk, WithAttributes),
+        )
+        if most is not None and found > most:
+            assert body.count_line and header.entries is not None
+            raise body.count_line.error(
+                f"{counted(header.entries, 'entry')} declared but more than {most:,} found",
+                "the rest was not read; check the header, and that this is the right file",
+            )
         job.report("reading", done, file.size, "bytes")
 
     listing = Listing(chunks, largest, dtype, parser.shelf)
-    if header.entries is not None and listing.length + skipped != header.entries:
+    skipped *= body.row_length or 1
+    if (
+        header.entries not in (None, found + skipped)
+        and body.other_counts.get(found + skipped, "") is not None
+    ):
+        assert header.entries is not None
         report(_miscount(body, header.entries, listing, skipped), file.name, options)
+    if has_attributes:
+        job.warn("attributes other than 'weight' are left out", file.name)
+    if start and layout.cells and _has_empty_column(start):
+        job.warn(
+            f"line {start.number} has two tabs in a row, which are read as one separator; "
+            "if they enclose an empty cell, the later columns have shifted",
+            file.name,
+        )
     # A file that declares a narrow float type spells its values no more exactly than that needs.
     if rounded and (dtype is not header.dtype or dtype in (F64, C128)):
         job.warn(
@@ -111,6 +151,42 @@ def read_listing(
             file.name,
         )
     return listing
+
+
+def _separator(body: Body, rank: int, start: Line | None) -> str:
+    if body.separator is not None:
+        return body.separator
+    fields = rank + body.value_fields * (body.row_length or 1) - body.parenthesised
+    return start.separator if start and fields > 1 else ""
+
+
+def _tab_cells(start: Line) -> int:
+    """Tabs may align columns, or enclose empty cells. If the first entry leaves that in doubt, the
+    lines that have as many tabs must have them in the same places."""
+    filled = start.filled_cells
+    if start.separator or all(filled) or len(filled) > 62:
+        return 0
+    return sum(cell << at for at, cell in enumerate([*filled, True]))
+
+
+def _has_empty_column(start: Line) -> bool:
+    return len(set(re.findall(r"\t+", start.content.replace(" ", "")))) > 1
+
+
+def _blame(
+    fault: LineFault, number: int, layout: LineFormat, body: Body, header: Header
+) -> DataError:
+    start = body.lines.get(body.first)
+    assert start is not None
+    if layout.cells and fault.status in ("EMPTY_CELL", "EXTRA_FIELD") and "\t\t" in start.content:
+        fields = fault.data.split()
+        if len(fields) == len(start.filled_cells) and not any(b"#" in field for field in fields):
+            return start.error(f"a cell is empty, where line {number} has a number", EMPTY_HINT)
+    error = describe(fault, number, layout, header.dtype)
+    is_early = number - start.number < _EARLY_LINES
+    if is_early and fault.status in body.hints and error.hint != EMPTY_HINT:
+        error.hint = "; ".join(filter(None, (error.hint, body.hints[fault.status])))
+    return error
 
 
 def report(error: DataError, path: str, options: Reading) -> None:
@@ -132,6 +208,7 @@ def _miscount(body: Body, declared: int, listing: Listing, skipped: int) -> Data
             at = bisect_right(starts, declared) - 1
             line = listing.chunks[at].lines(Scratch())[declared - starts[at]]
             hint += f", or remove the entries from {body.lines.file.name}:{line} on"
+    hint = body.other_counts.get(found) or "; ".join(filter(None, (hint, body.hints.get("COUNT"))))
     return body.count_line.error(f"{counted(declared, 'entry')} declared but {found:,} found", hint)
 
 
@@ -195,19 +272,32 @@ def read_dense(body: Body, header: Header, order: str, options: Reading, job: Jo
     """Read a file that lists every value, in C or F order."""
     assert header.shape is not None and header.entries is not None
     listing = read_listing(body, header, (), options, job)
-    complete = listing.length == header.entries  # If not, the problems have been listed.
+    # If a count is wrong, the problem has been listed.
+    complete = listing.length == header.entries or body.other_counts.get(listing.length, "") is None
     cells = [
         _Cells(chunk.entries, first)
         for chunk, first in zip(listing.chunks, _starts(listing.chunks), strict=False)
     ]
     feed = Feed(cells, (Recipe(Remap(1), drops_fill=True),))
-    entries = Entries((header.entries,), listing.dtype, (feed,), order=(0,))
+    entries = Entries((listing.length,), listing.dtype, (feed,), order=(0,))
     if not complete:
         return Source(entries._replace(shape=header.shape, feeds=(), order=None))
     if header.symmetry == "general":
         return Source(transforms.reshape(entries, header.shape, order))
-    side, with_diagonal = header.shape[0], header.symmetry != "skew-symmetric"
+    side, is_skew = header.shape[0], header.symmetry == "skew-symmetric"
+    with_diagonal = not is_skew or listing.length > header.entries
     lower = entries.remapped(
         lambda program: remap.from_triangle(program, side, with_diagonal), header.shape, None
     )
+    if is_skew and with_diagonal:
+        diagonal = lower.remapped(
+            lambda program: remap.keep_difference(program, 0, 1), lower.shape, None
+        )
+        if count_entries(diagonal, job):
+            assert body.count_line is not None
+            raise body.count_line.error(
+                f"{counted(header.entries, 'entry')} declared but {listing.length:,} found: "
+                "the file seems to list a diagonal, which is not zero",
+                "a skew-symmetric matrix has a zero diagonal; check the header's symmetry",
+            )
     return Source(transforms.mirror(lower, header.symmetry))

@@ -12,11 +12,13 @@ from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
 from sparsel.formats.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.listing import Body, dense_count, read_dense, read_sparse
+from sparsel.formats.mtx_systems import amgx_system, is_amgx_line, lis_system, read_system
 from sparsel.formats.text_writing import spaced, write_lines
 from sparsel.inputs import Input
 from sparsel.job import Job
 from sparsel.outputs import Output
 from sparsel.result import Result
+from sparsel.shapes import Shape
 from sparsel.units import format_coordinates, format_shape
 
 _FIELDS = {
@@ -59,18 +61,40 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         )
     kind, form, field, symmetry = _banner_words(banner)
     size_line = lines.require(0, "its size line")
-    sizes = size_line.integers("a size or an entry count")
-    declared = sizes.pop() if form == "coordinate" else None
+    value_fields = {"pattern": 0, "complex": 2}.get(field, 1)
+    missing = f"if line {size_line.number} is an entry, the size line is missing"
+    try:
+        sizes = size_line.integers("a size or an entry count")
+    except DataError as error:
+        error.hint = "; ".join(filter(None, (error.hint, missing)))
+        raise
+    first, amgx = lines.get(1), list(filter(is_amgx_line, comments))
+    width = len(first.fields) if first else None
+    system, declared = amgx_system(amgx) if amgx else None, None
+    if form == "coordinate":
+        # Lis adds two flags to a matrix's size line, and gives a vector only its length.
+        if (
+            kind == "matrix"
+            and len(sizes) == 5
+            and max(sizes[3:]) < 2
+            and width == 2 + value_fields
+        ):
+            system, sizes = lis_system(size_line, sizes[3:]), sizes[:3]
+        elif kind == "vector" and len(sizes) == 1 and width == 1 + value_fields:
+            sizes *= 2
+        declared = sizes.pop()
     shape = size_line.checked_shape(sizes)
+    like_an_entry = width == len(size_line.fields) and form == "coordinate"
     if symmetry != "general" and (kind == "vector" or len(shape) != 2 or shape[0] != shape[1]):
         raise size_line.error(
-            f"a {symmetry} file must hold a square matrix, but the shape is {format_shape(shape)}"
+            f"a {symmetry} file must hold a square matrix, but the shape is {format_shape(shape)}",
+            missing if like_an_entry else None,
         )
     if field == "pattern" and (form == "array" or symmetry == "skew-symmetric"):
         what = "an array" if form == "array" else symmetry
         raise banner.error(f"a pattern has no values, so it cannot be {what}")
 
-    types = {line: _graphblas_type(line) for line in comments if line is not banner}
+    types = {line: _graphblas_type(line) for line in comments if line not in (banner, *amgx)}
     dtype = _FIELDS[field]
     if dtype is not PATTERN:
         dtype = next((found for found in types.values() if found), dtype)
@@ -83,11 +107,35 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         symmetry,
         comments=tuple(comment_text(line) for line, found in types.items() if not found),
     )
-    value_fields = {"pattern": 0, "complex": 2}.get(field, 1)
-    body = Body(lines, 1, 1, value_fields, whole=dtype.kind in "iu", count_line=size_line)
+    base = system.base if system else 1
+    body = Body(lines, 1, base, value_fields, whole=dtype.kind in "iu", count_line=size_line)
     if form == "array":
+        hints = {"EXTRA_FIELD": "an array lists one value per line, column by column"}
+        body = body._replace(hints=hints, other_counts=_other_counts(shape, symmetry))
         return Scanned(header, partial(read_dense, body, header, "F", options, job))
+    if like_an_entry:
+        hints = dict.fromkeys(("INDEX_TOO_LARGE", "EXTRA_FIELD", "MISSING_FIELD"), missing)
+        if first and first.is_integers:
+            hints["COUNT"] = missing
+        body = body._replace(hints=hints)
+    if system and len(shape) == 2 and (system.vectors or system.diagonal):
+        return Scanned(header, partial(read_system, system, body, header, options, job))
     return Scanned(header, partial(read_sparse, body, header, options, job))
+
+
+def _other_counts(shape: Shape, symmetry: str) -> dict[int, str | None]:
+    """What an array's number of values means, if it is that of another symmetry."""
+    if len(shape) != 2 or shape[0] != shape[1]:
+        return {}
+    whole, triangle = dense_count(shape, "general"), dense_count(shape, "symmetric")
+    if symmetry == "general":
+        return {triangle: "the file may be truncated, or list one triangle of a symmetric matrix"}
+    counts: dict[int, str | None] = {
+        whole: "if it lists the whole matrix, change the header's symmetry to general"
+    }
+    if symmetry == "skew-symmetric":  # Older versions of SciPy list the zero diagonal too.
+        counts[triangle] = None
+    return counts
 
 
 def _banner_words(banner: Line) -> list[str]:

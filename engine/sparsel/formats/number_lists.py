@@ -1,15 +1,17 @@
 """Long lists of numbers in a text that is held whole, as smtx and rb files have them."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from sparsel.dtypes import I64, TYPES, Array, ValueType
-from sparsel.errors import DataError, quote
+from sparsel.errors import CastError, DataError, quote
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.job import Job
 from sparsel.kernels import KernelFault
-from sparsel.kernels.text import ListFormat, read_list
+from sparsel.kernels.text import ListFormat, can_read, read_list
+from sparsel.limits import MAX_LINE_BYTES
 
 _BLOCK_BYTES = 2**22
 _QUOTED_BYTES = 200  # A line can be megabytes long, so an error quotes only a short one.
@@ -39,16 +41,32 @@ class NumberLists:
         while block := file.stream.read(min(_BLOCK_BYTES, most_bytes - len(self._text))):
             self._text += block
             job.require(len(self._text), "reading the file")
-        self.is_whole = not file.stream.read(1)
+        self._stream = file.stream
+        self.is_whole = not file.stream.peek(1)
 
-    def read(self, what: str, count: int, layout: ListFormat) -> Array:
+    def read(
+        self, what: str, count: int, layout: ListFormat, declared: ValueType | None = None
+    ) -> Array:
+        """`declared` is the file's own type for the numbers, if the user may ask for another."""
         if count > len(self._text) - self._position:  # Allocate only what the text could fill.
             raise self._ends_early(what, count)
         items = np.empty(count, layout.dtype.carrier)
         try:
             self._position = read_list(self._text, self._position, layout, items)
         except KernelFault as fault:
-            raise self._describe(fault, what, count, layout) from None
+            error = self._describe(fault, what, count, layout)
+            token = self._text[fault.offset : fault.offset + fault.part].decode(errors="replace")
+            if (
+                fault.status == "OVERFLOW"
+                and declared
+                and declared is not layout.dtype
+                and can_read(token, declared)
+            ):
+                hint = "pass --dtype with a wider type"
+                error = CastError(
+                    error.message, hint=hint, line=error.line, column=error.column, text=error.text
+                )
+            raise error from None
         return items
 
     def read_positions(self, what: str, parents: int, entries: int, layout: ListFormat) -> Array:
@@ -66,6 +84,21 @@ class NumberLists:
     def skip(self, pattern: bytes) -> None:
         if match := re.compile(pattern).match(self._text, self._position):
             self._position = match.end()
+
+    def find_later(self, pattern: bytes) -> int | None:
+        """The number of the first unread line on which a pattern matches. Reads to the end."""
+        number = self._lines_before + self._text.count(b"\n", 0, self._position) + 1
+        for block in self._unread_blocks():
+            if match := re.search(pattern, block):
+                return number + block.count(b"\n", 0, match.start())
+            number += block.count(b"\n")
+        return None
+
+    def _unread_blocks(self) -> Iterator[bytes]:
+        block = bytes(self._text[self._position :])
+        while block := block + self._stream.readline(MAX_LINE_BYTES):
+            yield block
+            block = self._stream.read(_BLOCK_BYTES)
 
     @property
     def at_end(self) -> bool:
@@ -119,6 +152,8 @@ class NumberLists:
         hint = None
         if b"," in token:
             hint = "these numbers have no decimal comma, and no comma between them"
+        elif b"**" in token:
+            hint = "Fortran prints stars for a number too wide for its field; write the file again"
         elif layout.width and fault.status in ("BAD_NUMBER", "BAD_INDEX", "EXTRA_FIELD"):
             hint = f"the header's format has {layout.per_line} fields of {layout.width} columns"
         message = problems.get(fault.status, f"the value {found} is not a number")

@@ -9,6 +9,7 @@ from sparsel.dtypes import C128, F64, I64, PATTERN, ValueType
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError, quote
 from sparsel.formats.base import Header, Reading, Scanned
+from sparsel.formats.fortran_formats import find_formats, list_format
 from sparsel.formats.header_lines import HeaderLines, Line
 from sparsel.formats.number_lists import NumberLists, index_format, part_type
 from sparsel.formats.triangles import mirrored
@@ -23,17 +24,22 @@ _SYMMETRIES = {
     **{"u": "general", "r": "general"},
     **{"s": "symmetric", "h": "hermitian", "z": "skew-symmetric"},
 }
-_FORMAT = re.compile(
-    r"\((?:(?P<scale>[-+]?\d{1,3})P,?)?(?P<count>[1-9]\d{0,3})?(?:\((?:(?P<inner>[-+]?\d{1,3})P,?)?)?"
-    r"(?P<letter>[IFDG]|E[SN]?)(?P<width>[1-9]\d?)(?:\.(?P<decimals>\d{1,3})(?:E\d)?)?\)\)?"
-)
+_SUPPLEMENTS = {
+    **{"rhs": "right-hand sides", "sln": "solutions", "est": "estimates", "ord": "orderings"},
+    **{"evl": "eigenvalues", "evc": "eigenvectors", "svl": "singular values"},
+    **{"svc": "singular vectors", "geo": "geometry", "avl": "auxiliary values"},
+    **dict.fromkeys(("sbv", "sbm", "sbp"), "a Schur basis"),
+    **dict.fromkeys(("ipt", "icv"), "a partition or covering"),
+    "lvl": "Laplacian vectors",
+}
+_TYPE_LINE = rb"(?im)^[ \t]*[rcip][urshz][ae][ \t]+\d"
 _LINE_SLACK = 128  # Bytes that a line may have beyond its fields.
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     lines = HeaderLines(file)
     title = lines.next_line()
-    counts = _next_line(lines, "its line counts").integers("the line counts of a Boeing header")
+    counts = _line_counts(_next_line(lines, "its line counts"))
     described = _next_line(lines, "its type code")
     dtype, symmetry = _type_of(described)
     sizes = described._replace(text=re.sub(r"\S+", "   ", described.text, count=1))
@@ -41,7 +47,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     if len(numbers) not in (3, 4):
         raise described.error("expected the rows, columns and entry count after the type code")
     formats = _formats(_next_line(lines, "its Fortran formats"), 2 if dtype is PATTERN else 3)
-    if any(counts[4:5]):
+    if has_vectors := any(counts[4:5]):
         _next_line(lines, "the header of its right-hand sides")
 
     assert title is not None
@@ -57,7 +63,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         Encoding.parse("csc"),
         (comment,) if comment else (),
     )
-    return Scanned(header, partial(_load, lines, header, formats, options, job))
+    return Scanned(header, partial(_load, lines, header, formats, has_vectors, options, job))
 
 
 def _next_line(lines: HeaderLines, what: str) -> Line:
@@ -85,27 +91,52 @@ def _type_of(line: Line) -> tuple[ValueType, str]:
     return _FIELDS[field], _SYMMETRIES[symmetry]
 
 
+def _line_counts(line: Line) -> list[int]:
+    if held := _SUPPLEMENTS.get(line.text.lstrip()[:3].lower()):
+        raise line.error(
+            f"this file holds {held}, not a matrix",
+            "it supplements a Rutherford-Boeing matrix, which is in another file",
+        )
+    return line.integers("the line counts of a Boeing header")
+
+
 def _formats(line: Line, count: int) -> list[ListFormat]:
-    spellings = re.findall(r"\((?:[^()]|\([^()]*\))*\)", line.text)
+    spellings = find_formats(line.text)
     if len(spellings) < count:
         raise line.error(f"expected {count} Fortran formats, such as (16I5) or (4E20.12)")
     formats = []
     for spelling in spellings[:count]:
-        match = _FORMAT.fullmatch(spelling.upper().replace(" ", ""))
-        if not match:
+        if not (layout := list_format(spelling)):
             raise line.error(
                 f"cannot read the Fortran format {quote(spelling)}",
-                "expected one repeated field, such as (16I5), (4E20.12) or (1P3D24.15)",
+                "expected like fields, evenly spaced, such as (16I5), (1X,8I9) or (1P3D24.15)",
                 spelling,
             )
-        scale, decimals = match["inner"] or match["scale"] or 0, match["decimals"] or 0
-        implied = (0, 0) if match["letter"] == "I" else (int(decimals), int(scale))
-        formats.append(ListFormat(F64, int(match["count"] or 1), int(match["width"]), *implied))
+        formats.append(layout)
     return formats
 
 
+def _check_end(lists: NumberLists, last: ListFormat, has_vectors: bool) -> None:
+    stride, length = last.width + last.gap, lists.unfinished_line
+    if length and all(
+        0 < (length - margin) % stride < last.width for margin in (last.first_margin, last.margin)
+    ):
+        raise lists.error("the file ends in the middle of a field", "it may be truncated")
+    if line := lists.find_later(_TYPE_LINE if has_vectors else rb"[^\s\0\x1a]"):
+        raise DataError(
+            "more text follows the matrix",
+            hint="if it is another matrix, save each in its own file; if not, check the header",
+            line=max(line - 2, 1) if has_vectors else line,
+        )
+
+
 def _load(
-    lines: HeaderLines, header: Header, formats: list[ListFormat], options: Reading, job: Job
+    lines: HeaderLines,
+    header: Header,
+    formats: list[ListFormat],
+    has_vectors: bool,
+    options: Reading,
+    job: Job,
 ) -> Source:
     assert header.shape is not None and header.entries is not None
     (rows, columns), count, dtype = header.shape, header.entries, header.dtype
@@ -113,7 +144,8 @@ def _load(
         dtype = options.dtype  # Parsing straight to it rounds only once.
     lengths = (columns + 1, count, count * (2 if dtype.kind == "c" else 1))[: len(formats)]
     most_bytes = sum(
-        (length // layout.per_line + 1) * (layout.per_line * layout.width + _LINE_SLACK)
+        (length // layout.per_line + 1)
+        * (layout.per_line * (layout.width + layout.gap) + layout.margin + _LINE_SLACK)
         for length, layout in zip(lengths, formats, strict=True)
     )
     lists = NumberLists(lines, sum(lengths), most_bytes + MAX_LINE_BYTES, job)
@@ -122,9 +154,10 @@ def _load(
     values = None
     if dtype is not PATTERN:
         layout = formats[2]._replace(dtype=part_type(dtype))
-        values = lists.read("values", lengths[2], layout).view(dtype.dtype)
-    if lists.unfinished_line % formats[-1].width:
-        raise lists.error("the file ends in the middle of a field", "it may be truncated")
+        values = lists.read("values", lengths[2], layout, part_type(header.dtype)).view(dtype.dtype)
+    _check_end(lists, formats[-1], has_vectors)
+    if has_vectors:
+        job.warn("only the matrix is read: the right-hand sides are left out", lines.file.name)
     positions, coordinates = paging.kept(positions, job), paging.kept(coordinates, job)
     values = None if values is None else paging.kept(values, job)
     source = layouts.compressed_source(header.shape, "csc", positions, coordinates, values, job)

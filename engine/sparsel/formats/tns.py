@@ -32,8 +32,9 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     if dialect.name == "ttb-dense":
         assert shape is not None
         header = Header(dialect.name, len(shape), shape, prod(shape), F64, comments=comments)
-        return Scanned(header, partial(read_dense, body, header, dialect.order, options, job))
+        return Scanned(header, partial(_load_dense, body, header, dialect.order, options, job))
 
+    body = body._replace(width_is_inferred=dialect.name == "tns")
     if first and re.search(r"\([^\s,]+,[^\s,]+\)\s*$", first.text):  # MLIR's complex values.
         body = body._replace(value_fields=2, parenthesised=True)
     if shape is None:
@@ -74,6 +75,26 @@ def _rank_of(first: Line | None, body: Body, options: Reading) -> int:
             "two columns may be a vector or an edge list", "pass --from tns or --from edges"
         )
     return rank
+
+
+def _load_dense(body: Body, header: Header, order: str, options: Reading, job: Job) -> Source:
+    assert header.shape is not None and body.count_line is not None
+    first, is_matrix = body.lines.get(body.first), order == "C" and len(header.shape) == 2
+    if is_matrix and first and len(first.fields) == header.shape[1] > 1:
+        return read_dense(body._replace(row_length=header.shape[1]), header, order, options, job)
+    hint = (
+        "a matrix lists one value, or one whole row, per line"
+        if is_matrix
+        else "a tensor lists one value per line"
+    )
+    source = read_dense(body._replace(hints={"EXTRA_FIELD": hint}), header, order, options, job)
+    if is_matrix and min(header.shape) > 1 and body.count_line.text.endswith(" "):
+        job.warn(
+            "the matrix is read by rows, as pyttb lists it, but its header looks like MATLAB's, "
+            "which lists it by columns; to read it so, change the word matrix to tensor",
+            body.lines.file.name,
+        )
+    return source
 
 
 def _load(body: Body, header: Header, options: Reading, job: Job) -> Source:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sparsel.batch import Batch
 from sparsel.buffers import Items, Scratch
-from sparsel.dtypes import Array, ValueType
+from sparsel.dtypes import TYPES, Array, ValueType
 from sparsel.kernels.boundary import (
     KernelFault,
     batch_struct,
@@ -33,6 +33,9 @@ class LineFormat(NamedTuple):
     separator: str = ""
     general_only: bool = False
     no_vectors: bool = False
+    dictionaries: bool = False
+    row_length: int = 0
+    cells: int = 0
 
 
 class Parsed(NamedTuple):
@@ -51,6 +54,7 @@ def parse_entries(
     require(length == 0 or text[length - 1] == ord("\n"))
     start, rank = pointer_to(text, 1, length + TEXT_PADDING), len(layout.sizes)
     require(rank <= lib.SPL_MAX_RANK)
+    require(not layout.row_length or (not rank and layout.value_fields > 0))
     # Each field takes two bytes or more. The odd size keeps the columns in different cache sets.
     capacity = (length // (2 * max(rank + layout.value_fields - layout.parenthesised, 1)) + 1) | 8
     words = scratch.take_items(rank * capacity)
@@ -71,6 +75,9 @@ def parse_entries(
             separator,
             layout.general_only,
             layout.no_vectors,
+            layout.dictionaries,
+            layout.row_length,
+            layout.cells,
         ),
     )
     buffers = (words_at(words), start_of(values), start_of(line_of))
@@ -94,6 +101,12 @@ def parse_entries(
     )
 
 
+def is_error_cell(text: str) -> bool:
+    """Whether the rest of a line starts with a spreadsheet's error, such as #N/A."""
+    data = text.encode(errors="surrogateescape")
+    return bool(lib.spl_is_error_cell(data, len(data)))
+
+
 class ListFormat(NamedTuple):
     dtype: ValueType
     per_line: int
@@ -104,6 +117,9 @@ class ListFormat(NamedTuple):
     ascending: bool = False
     base: int = 0
     size: int = 0
+    first_margin: int = 0
+    margin: int = 0
+    gap: int = 0
 
 
 def read_list(text: bytes | bytearray, start: int, layout: ListFormat, items: Array) -> int:
@@ -115,6 +131,19 @@ def read_list(text: bytes | bytearray, start: int, layout: ListFormat, items: Ar
     out = values_at(items, layout.dtype, len(items))
     checked(lib.spl_read_list, start_of(text), len(text), list_format, out, len(items), position)
     return int(position[0])
+
+
+def can_read(number: str, dtype: ValueType) -> bool:
+    """Whether a number, which is known to be well spelled, is a value or part of one."""
+    import numpy as np
+
+    part = TYPES[{"c128": "f64", "c64": "f32"}.get(dtype.name, dtype.name)]
+    text = number.encode(errors="surrogateescape")
+    try:
+        read_list(text, 0, ListFormat(part, 1), np.empty(1, part.carrier))
+    except KernelFault:
+        return False
+    return True
 
 
 def find_newline(text: memoryview, last: bool = False) -> int:
