@@ -102,16 +102,18 @@ static const char *next_word(list_line *line, const char *text)
     return line->field_end = text;
 }
 
-/* Like next_word, but a sign after a whole exponent starts the next number: 5.0E-01-7.2E+00. */
-static const char *next_number(list_line *line, const char *text)
+/* Like next_word, but a sign after a whole exponent starts the next number: 5.0E-01-7.2E+00.
+ * In a word too wide for one field, a sign is not taken for an exponent without a letter either. */
+static const char *next_number(list_line *line, const char *text, size_t width)
 {
     const char *const end = next_word(line, text);
-    bool in_exponent = false;
+    bool sign_parts = (size_t)(end - line->field) > width;
 
     for (text = line->field; text < end; text++) {
-        if (in_exponent && (*text == '-' || *text == '+') && is_digit(text[-1]))
+        if (sign_parts && text > line->field && (*text == '-' || *text == '+') &&
+            is_digit(text[-1]))
             break;
-        in_exponent |= (*text | 0x21) == 'e';
+        sign_parts |= (*text | 0x21) == 'e';
     }
     return line->field_end = text;
 }
@@ -121,7 +123,7 @@ static spl_status read_by_blanks(list_line *line, const spl_list_format *format,
     const char *text = line->begin;
 
     for (line->done = 0; line->done < line->count; line->done++) {
-        text = format->width ? next_number(line, text) : next_word(line, text);
+        text = format->width ? next_number(line, text, format->width) : next_word(line, text);
         const spl_status status = read_field(line, format, items);
         if (status != SPL_OK)
             return status;

@@ -105,9 +105,11 @@ def _with_diagonal(
         coordinates = [block * height + place // width, block * width + place % width]
         batch = chunk.entries.load(scratch)._replace(columns=coordinates)
         staged = stage(batch, header.shape, job.store, listing.shelf, scratch)
-        line_of = chunk.line_of and stage(
-            chunk.line_of.load(scratch), (2**32 - 1,), job.store, listing.shelf, scratch
-        )
+        line_of = None
+        if chunk.line_of:
+            lines = chunk.line_of.load(scratch)
+            last = lines.coordinates(lines.length - 1)
+            line_of = stage(lines, last, job.store, listing.shelf, scratch)
         chunks.append(chunk._replace(entries=staged, line_of=line_of))
         first += chunk.length
     release(job.store, values.shelf, None)
