@@ -55,6 +55,7 @@ CASES = {
     "empty in the first line.tns": ("2\t\t3\t2.5\n1\t1\t2\t1.5\n", 1, "empty"),
     "empty before an exponent.tns": (";2;1e-5\n1;1;2\n", 1, "empty"),
     "shifted.edges": ("0\t\t5\n1\t2\t\n", 2, "empty"),
+    "no weights.edges": ("0,1,\n", [[0, 1], [0, 0]], "no weights"),
     "more keys.edges": (
         "0 1 {'weight': 2}\n1 0 {'a': \"#, 'weight': 9}\", 'b': {'weight': 7}, 'weight': -.5}\n",
         GRAPH,

@@ -19,6 +19,7 @@ _AFFIX = r"(?:node|vertex|edge)?(?:id|index|idx)?_?"
 _NUMBER = re.compile(r"(?i)[-+]?(?:\.?\d|(?:inf|infinity|nan)$)|#")
 _WEIGHT_KEY = re.compile(r"""(?:^|,)\s*u?(['"])weight\1\s*:""")
 _ORDER = "an edge is a source, a target and perhaps a weight"
+_ROW_NUMBERS = "if the first column holds row numbers, remove that whole column"
 
 
 class Columns(NamedTuple):
@@ -86,19 +87,18 @@ def _check_title(title: Line, first: Line) -> str | None:
     mark = first.separator or ("\t" if "\t" in title.content else None)
     names = [name.strip(' \t"') for name in title.text.split("#")[0].rstrip(",; \t").split(mark)]
     roles = [_role(name) for name in names]
-    drop = "if it holds row numbers, remove the whole column; pandas leaves it out with index=False"
-    if not names or not names[0] or len(names) == len(first.fields) - 1 >= 2:
+    if not names or not names[0]:
+        raise title.error("the first column has no name", _ROW_NUMBERS)
+    if len(names) == len(first.fields) - 1 >= 2:
         raise title.error(
-            "the first column has no name"
-            if not names or not names[0]
-            else f"the title names {len(names)} columns, but the first edge has {len(names) + 1}",
-            drop.replace("if it", "if the first column"),
+            f"the title names {len(names)} columns, but the first edge has {len(names) + 1}",
+            f"{_ROW_NUMBERS}; if not, delete the title row",
         )
     if roles[:2] != ["source", "target"]:
         usual = ({"source", None}, {"target", None})
         hint = f"{_ORDER}; put the columns in that order"
         if roles[0] == "row number" and len(names) > 2:
-            hint = drop.replace("if it", "if the first column")
+            hint = _ROW_NUMBERS
         elif (
             "source" not in roles[2:]
             and "target" not in roles[2:]

@@ -72,6 +72,9 @@ def _load(body: Body, header: Header, doubt: str | None, options: Reading, job: 
             "but is read as an edge; if it is a header, delete it or start it with #",
             path,
         )
+    first = body.lines.get(body.first)
+    if first and first.ends_in_empty_cell and header.dtype is PATTERN and not body.dictionaries:
+        job.warn("the last column is empty, so the edges have no weights", path)
     if any(map(_UNDIRECTED.search, header.comments)):
         job.warn(
             "the file says that it is undirected, but each edge is read "

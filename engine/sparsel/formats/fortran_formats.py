@@ -47,12 +47,10 @@ def list_format(spelling: str) -> ListFormat | None:
     gaps = {b.start - a.start - a.width for line in (first, later) for a, b in pairwise(line)}
     if len(gaps) > 1:
         return None
-    margins = {
-        "first_margin": first[0].start,
-        "margin": later[0].start,
-        "gap": max(gaps, default=0),
-    }
-    return ListFormat(F64, len(first), *first[0][1:])._replace(**margins)
+    layout = ListFormat(F64, len(first), *first[0][1:])
+    return layout._replace(
+        first_margin=first[0].start, margin=later[0].start, gap=max(gaps, default=0)
+    )
 
 
 def _fields(items: str, scale: int) -> list[_Field]:

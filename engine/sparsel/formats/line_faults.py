@@ -183,6 +183,8 @@ def _spelling_hint(token: str, line: Line) -> str | None:
         return COLOUR_HINT
     if "\0" in line.text:
         return "the line holds NUL bytes, so the file may be binary, damaged or truncated"
+    if re.search(r'"[-+]?\d[\d.]*,\d', line.text):
+        return "a quoted number holds a comma; write it with a decimal point only"
     if '"' in re.sub(r'"[^"\s,;]*"', "", token):
         return "save the file without quotes around its numbers"
     if not token.isascii():

@@ -24,7 +24,7 @@ class Sections(io.RawIOBase):
     def take(self, count: int) -> HeaderLines:
         """The next `count` lines, not counting blank ones and comments, as a file of their own."""
         self._due = count
-        file = copy(self._file)
+        file: Any = copy(self._file)
         file.path = file.size = None
         file.stream = io.BufferedReader(self)
         return HeaderLines(file, self._lines_read)
