@@ -46,6 +46,10 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         width_is_inferred=not columns.dictionaries,
         hints=_hints(lines, columns.first),
     )
+    if columns.dictionaries:
+        from sparsel.formats.networkx import AttributeParser
+
+        body = body._replace(parser=AttributeParser)
     return Scanned(header, partial(_load, body, header, columns.doubt, options, job))
 
 
@@ -64,6 +68,8 @@ def _hints(lines: HeaderLines, first: int) -> dict[str, str]:
 
 def _load(body: Body, header: Header, doubt: str | None, options: Reading, job: Job) -> Source:
     listing, path = read_listing(body, header, header.shape, options, job), body.lines.file.name
+    if listing.marked:
+        job.warn("attributes other than 'weight' are left out", path)
     if doubt and options.dtype is not PATTERN:
         job.warn(f"{doubt}; --dtype pattern leaves them out", path)
     if not body.first and not body.dictionaries and _starts_with_counts(body, listing, options):

@@ -18,9 +18,8 @@ from sparsel.errors import DataError
 from sparsel.formats.base import MOST_PROBLEMS, Header, Reading
 from sparsel.formats.header_lines import HeaderLines, Line
 from sparsel.formats.line_faults import EMPTY_HINT, LineFault, describe
-from sparsel.formats.networkx import AttributeParser, WithAttributes
 from sparsel.formats.numbered import Numbered, check_triangles, find_duplicates
-from sparsel.formats.text_chunks import Parser, parse_chunks
+from sparsel.formats.text_chunks import ParsedChunk, Parser, parse_chunks
 from sparsel.job import Job
 from sparsel.kernels.text import LineFormat
 from sparsel.limits import MAX_SIZE
@@ -46,6 +45,7 @@ class Body(NamedTuple):
     count_line: Line | None = None  # The one that declares how many entries there are.
     separator: str | None = None  # If the first entry does not show it plainly.
     dictionaries: bool = False
+    parser: type[Parser] = Parser
     row_length: int = 0  # Of a dense file with several values on a line.
     width_is_inferred: bool = False  # Only the first entry says how many fields a line has.
     # What a format knows about the cause of an early fault, by its status; COUNT is a miscount.
@@ -58,6 +58,7 @@ class Listing(NamedTuple):
     largest: Shape  # Coordinate in each dimension.
     dtype: ValueType
     shelf: str
+    marked: bool = False  # A parser of the format's own answered with a special kind of chunk.
 
     @property
     def length(self) -> int:
@@ -95,11 +96,11 @@ def read_listing(
         body.row_length,
         _tab_cells(start) if start and body.width_is_inferred else 0,
     )
-    parser = (AttributeParser if body.dictionaries else Parser)(
+    parser = body.parser(
         layout, 1 if options.problems is None else MOST_PROBLEMS, job.store, new_shelf()
     )
     chunks, largest, rounded, skipped = [], (0,) * len(sizes), 0, 0
-    found, has_attributes = 0, False
+    found, marked = 0, False
     most = None
     if header.entries is not None and file.size is None:
         most = max([header.entries, *body.other_counts]) + _MOST_SURPLUS
@@ -115,9 +116,9 @@ def read_listing(
         largest = tuple(map(max, largest, chunk.largest))
         line, done = line + chunk.lines, done + chunk.text_bytes
         rounded, skipped = rounded + chunk.rounded, skipped + len(chunk.faults)
-        found, has_attributes = (
+        found, marked = (
             found + chunk.entries.length,
-            has_attributes or isinstance(chunk, WithAttributes),
+            marked or type(chunk) is not ParsedChunk,
         )
         if most is not None and found > most:
             assert body.count_line and header.entries is not None
@@ -127,7 +128,7 @@ def read_listing(
             )
         job.report("reading", done, file.size, "bytes")
 
-    listing = Listing(chunks, largest, dtype, parser.shelf)
+    listing = Listing(chunks, largest, dtype, parser.shelf, marked)
     skipped *= body.row_length or 1
     if (
         header.entries not in (None, found + skipped)
@@ -135,8 +136,6 @@ def read_listing(
     ):
         assert header.entries is not None
         report(_miscount(body, header.entries, listing, skipped), file.name, options)
-    if has_attributes:
-        job.warn("attributes other than 'weight' are left out", file.name)
     if start and layout.cells and _has_empty_column(start):
         job.warn(
             f"line {start.number} has two tabs in a row, which are read as one separator; "

@@ -12,7 +12,6 @@ from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
 from sparsel.formats.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.listing import Body, dense_count, read_dense, read_sparse
-from sparsel.formats.mtx_systems import amgx_system, is_amgx_line, lis_system, read_system
 from sparsel.formats.text_writing import spaced, write_lines
 from sparsel.inputs import Input
 from sparsel.job import Job
@@ -68,9 +67,13 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     except DataError as error:
         error.hint = "; ".join(filter(None, (error.hint, missing)))
         raise
-    first, amgx = lines.get(1), list(filter(is_amgx_line, comments))
+    first, amgx = lines.get(1), list(filter(_is_amgx_line, comments))
     width = len(first.fields) if first else None
-    system, declared = amgx_system(amgx) if amgx else None, None
+    system = declared = None
+    if amgx:
+        from sparsel.formats.mtx_systems import amgx_system
+
+        system = amgx_system(amgx)
     if form == "coordinate":
         # Lis adds two flags to a matrix's size line, and gives a vector only its length.
         if (
@@ -79,6 +82,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             and max(sizes[3:]) < 2
             and width == 2 + value_fields
         ):
+            from sparsel.formats.mtx_systems import lis_system
+
             system, sizes = lis_system(size_line, sizes[3:]), sizes[:3]
         elif kind == "vector" and len(sizes) == 1 and width == 1 + value_fields:
             sizes *= 2
@@ -119,8 +124,18 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             hints["COUNT"] = missing
         body = body._replace(hints=hints)
     if system and len(shape) == 2 and (system.vectors or system.diagonal):
+        from sparsel.formats.mtx_systems import read_system
+
         return Scanned(header, partial(read_system, system, body, header, options, job))
     return Scanned(header, partial(read_sparse, body, header, options, job))
+
+
+def _is_amgx_line(comment: Line) -> bool:
+    """Whether a comment is AMGX's, and changes what the file means."""
+    text = comment.text.lower().lstrip()
+    return text.startswith(("%%amgx", "%%nvamg")) and bool(
+        re.search(r"\b(?:diagonal|base0|rhs|solution)\b", text)
+    )
 
 
 def _other_counts(shape: Shape, symmetry: str) -> dict[int, str | None]:

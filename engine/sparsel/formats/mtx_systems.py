@@ -1,5 +1,6 @@
 """Matrix Market as solvers extend it: AMGX and Lis list more of a system after the entries."""
 
+import re
 from typing import NamedTuple
 
 from sparsel.buffers import Scratch
@@ -25,20 +26,8 @@ class System(NamedTuple):
     base: int = 1
 
 
-def is_amgx_line(comment: Line) -> bool:
-    """Whether a comment changes what the file means."""
-    marker, *words = _words(comment)
-    return marker in ("%%amgx", "%%nvamg") and not {"diagonal", "base0", *_VECTORS}.isdisjoint(
-        words
-    )
-
-
-def _words(comment: Line) -> list[str]:
-    return comment.text.lower().replace(",", " ").replace(";", " ").split() or [""]
-
-
 def amgx_system(lines: list[Line]) -> System:
-    words = [word for line in lines for word in _words(line)]
+    words = [word for line in lines for word in re.findall(r"\w+", line.text.lower())]
     sizes = [int(word[:9]) for word in words if word.isascii() and word.isdigit()] or [1]
     return System(
         lines[0],
