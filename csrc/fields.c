@@ -13,18 +13,19 @@ static inline bool is_space(char c)
 /* Respells a Fortran real for the general reader. Its exponent may lack the letter (1.0-100) or
  * have a blank for a sign (1.0E 05), and the format may imply a point and a scale. */
 static spl_status read_fortran_real(const char *text, const char *end,
-                                    const spl_list_format *format, void *to)
+                                    const spl_list_format *format, void *to, uint64_t *rounded)
 {
     const char *digits = text + (*text == '-' || *text == '+'), *rest = digits;
     char spelled[SPL_MAX_FIELD + 32];
     bool has_point = false;
-    uint64_t rounded = 0;
 
     for (; rest < end && (is_digit(*rest) || *rest == '.'); rest++)
         has_point |= *rest == '.';
     const size_t length = (size_t)(rest - text);
-    if (rest == digits || (rest < end && *rest == '#')) /* Infinity, NaN, or no number. */
-        return spl_read_number(text, end, format->type, false, to, &rounded);
+    const bool is_special = rest == digits || (rest < end && *rest == '#'); /* Or no number. */
+    const bool is_plain = rest == end && !format->scale && (has_point || !format->decimals);
+    if (is_special || is_plain)
+        return spl_read_number(text, end, format->type, false, to, rounded);
     if (length > SPL_MAX_FIELD)
         return SPL_BAD_NUMBER;
 
@@ -49,7 +50,7 @@ static spl_status read_fortran_real(const char *text, const char *end,
     memcpy(spelled, text, length);
     const int more =
         snprintf(spelled + length, 32, "e%ld", exponent - (has_point ? 0 : format->decimals));
-    return spl_read_number(spelled, spelled + length + more, format->type, false, to, &rounded);
+    return spl_read_number(spelled, spelled + length + more, format->type, false, to, rounded);
 }
 
 static spl_status read_index(const char *text, const char *end, const spl_list_format *format,
@@ -78,6 +79,7 @@ typedef struct {
     size_t first, count;
     const char *field, *field_end;
     size_t done;
+    uint64_t *rounded;
 } list_line;
 
 static spl_status read_field(list_line *line, const spl_list_format *format, void *items)
@@ -89,7 +91,7 @@ static spl_status read_field(list_line *line, const spl_list_format *format, voi
     if (format->is_index)
         return read_index(line->field, line->field_end, format, items, at);
     return read_fortran_real(line->field, line->field_end, format,
-                             (char *)items + at * value_size(format->type));
+                             (char *)items + at * value_size(format->type), line->rounded);
 }
 
 static const char *next_word(list_line *line, const char *text)
@@ -213,15 +215,20 @@ static spl_status read_line(list_line *line, const spl_list_format *format, void
      * chance, in which its words must be exactly the numbers that are due. Fortran's own leniency
      * comes last, since it would misread such a line. */
     list_line again = *line;
+    const uint64_t rounded_before = *line->rounded;
     const spl_status status = read_by_width(line, format, items, false);
-    return status == SPL_OK || read_by_blanks(&again, format, items) == SPL_OK ||
-                   read_by_width(&again, format, items, true) == SPL_OK
-               ? SPL_OK
-               : status;
+    if (status == SPL_OK)
+        return SPL_OK;
+    *line->rounded = rounded_before;
+    if (read_by_blanks(&again, format, items) == SPL_OK)
+        return SPL_OK;
+    *line->rounded = rounded_before;
+    return read_by_width(&again, format, items, true) == SPL_OK ? SPL_OK : status;
 }
 
 spl_status spl_read_list(const char *text, size_t length, const spl_list_format *format,
-                         void *items, size_t count, size_t *position, spl_fault *fault)
+                         void *items, size_t count, size_t *position, uint64_t *rounded,
+                         spl_fault *fault)
 {
     for (size_t done = 0; done < count;) {
         const char *const begin = text + *position;
@@ -229,7 +236,8 @@ spl_status spl_read_list(const char *text, size_t length, const spl_list_format 
         list_line line = {.begin = begin,
                           .end = newline ? newline : text + length,
                           .first = done,
-                          .count = smaller(format->per_line, count - done)};
+                          .count = smaller(format->per_line, count - done),
+                          .rounded = rounded};
 
         next_word(&line, begin);
         if (line.field < line.end || *position == length) {

@@ -155,9 +155,11 @@ typedef struct {
 } spl_list_format;
 
 /* Reads `count` numbers from whole lines, skipping blank ones, and moves `position` past them.
+ * Adds the whole numbers that the type could not hold exactly to `rounded`.
  * Fails at item `index`, whose field is the `part` bytes at `offset`, on the line at `position`. */
 spl_status spl_read_list(const char *text, size_t length, const spl_list_format *format,
-                         void *items, size_t count, size_t *position, spl_fault *fault);
+                         void *items, size_t count, size_t *position, uint64_t *rounded,
+                         spl_fault *fault);
 
 /* ---- print.c, print_list.c ---- */
 

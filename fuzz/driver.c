@@ -60,7 +60,8 @@ static void check_list(const char *line, size_t width, spl_type type, spl_status
     size_t position = 0;
     spl_fault fault;
 
-    CHECK(spl_read_list(line, strlen(line), &format, items, 2, &position, &fault) == expected);
+    CHECK(spl_read_list(line, strlen(line), &format, items, 2, &position, &(uint64_t){0}, &fault) ==
+          expected);
     CHECK(fault.index == (expected == SPL_EXTRA_FIELD ? 2 : 1));
     free(items);
 }

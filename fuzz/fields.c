@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t position = 0;
     spl_fault fault;
 
-    if (spl_read_list(text, length, &format, items.data, count, &position, &fault) != SPL_OK) {
+    if (spl_read_list(text, length, &format, items.data, count, &position, &(uint64_t){0},
+                      &fault) != SPL_OK) {
         CHECK(fault.index <= count);
         CHECK(position <= fault.offset && fault.offset + fault.part <= length);
     } else if (format.is_index) {

@@ -16,6 +16,7 @@ from support import SAMPLES, decode
 
 MATRIX, VISITS = SAMPLES / "matrix.mtx", SAMPLES / "visits.tns"
 SUMMARY = {"shape", "dtype", "entries", "bytes", "level_sizes", "encoding"}
+WRITTEN = SUMMARY | {"written_entries", "written_dtype"}
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,7 @@ def test_many_inputs_go_on_after_a_failure_and_resume(cli, tmp_path, matrix):
     assert done.stderr.startswith(f"error: {VISITS}: ")
     failure, summary = json_lines(done)
     assert failure["path"] == str(VISITS)
-    assert set(summary) == SUMMARY | {"path", "output"}
+    assert set(summary) == WRITTEN | {"path", "output"}
     assert (summary["path"], summary["output"]) == ("a.v1.MTX.gz", "new/a.v1.spl")
 
     resumed = json_lines(cli(*arguments, "--skip-existing"))
@@ -146,7 +147,7 @@ def test_split(cli, tmp_path, visits):
     )
     assert [part["path"] for part in parts] == ["p/00.spl", "p/01.spl", "p/02.spl"]
     for part, expected in zip(parts, np.array_split(visits, 3, axis=2), strict=True):
-        assert set(part) == SUMMARY | {"path", "start", "stop"}
+        assert set(part) == WRITTEN | {"path", "start", "stop"}
         np.testing.assert_array_equal(stored(tmp_path / part["path"]), expected)
     parts = json_lines(
         cli("split", VISITS, "--dim", 0, "--max-entries", 6, "-o", "{index}.spl", "--json")
@@ -156,7 +157,7 @@ def test_split(cli, tmp_path, visits):
 
 def test_compact(cli, tmp_path, matrix):
     summary = json.loads(cli("compact", MATRIX, "-o", "out.spl", "--maps", "maps", "--json").stdout)
-    assert set(summary) == SUMMARY
+    assert set(summary) == WRITTEN
     used = [np.flatnonzero(matrix.any(axis=axis)) for axis in (1, 0)]
     np.testing.assert_array_equal(stored(tmp_path / "out.spl"), matrix[np.ix_(*used)])
     for at, expected in enumerate(used):

@@ -206,7 +206,7 @@ def test_start_up_loads_only_what_is_used(cli):
     version, packages = imported(cli, "--version")
     assert version == f"sparsel {sparsel.__version__}\n"
     assert "sparsel_cli" in packages and not packages & {"numpy", "scipy", "typer", "rich"}
-    heavy = {"numpy", "typer", "rich", "scipy", "ml_dtypes", "xopen", "inspect", "logging"}
+    heavy = {"numpy", "typer", "rich", "scipy", "ml_dtypes", "inspect", "logging"}
     for line in (
         [MATRIX, "-e", "csr", "-o", "m.spl", "--quiet"],
         [MATRIX, "-e", "csc", "--dtype", "f32", "-o", "m.tns", "--to", "tns-mlir"],

@@ -163,3 +163,14 @@ def test_json_values_are_not_fortran(spelling):
     assert sparsel.read(saved("a.json", text % "-1E+2")).values.tolist() == [1.5, -100]
     with pytest.raises(sparsel.DataError, match=r"values\[1\]"):
         sparsel.read(saved("a.json", text % spelling))
+
+
+def test_whole_numbers_that_a_list_rounds_are_counted():
+    text = '{"shape":[3],"dtype":"f64","encoding":"dense","values":[9007199254740993,1e300,0.1]}'
+    boeing = ["t", "3 1 1 1", "RUA 1 1 1 0", "(2I2) (1I2) (1F20.0)", " 1 2", " 1"]
+    with heard() as told:
+        sparsel.read(saved("a.json", text))
+        sparsel.read(saved("a.rb", *boeing, "9007199254740993".rjust(20)))
+    assert [each.partition(";")[0] for each in told] == [
+        f"{name}: 1 whole number rounded to fit f64" for name in ("a.json", "a.rb")
+    ]

@@ -149,7 +149,7 @@ def drop_zeros(source: Source, target: Target, job: Job, release: bool = True) -
     coo = _parse("coo", len(source.entries.shape), merging)
     sorted_ = _sort_source(source, merging, coo, job, release)
     _warn_of_changes(source, merging, sorted_, job)
-    return source.changed(sorted_.entries())
+    return source.changed(sorted_.entries())._replace(find_duplicates=None)
 
 
 def _warn_of_zeros_in_pattern(source: Source, target: Target, job: Job) -> None:

@@ -13,8 +13,10 @@ from sparsel.conversion import Source, Target
 from sparsel.dtypes import ValueType
 from sparsel.encoding import Encoding
 from sparsel.errors import DataError
+from sparsel.job import Job
 from sparsel.layout import Layout
 from sparsel.shapes import Shape
+from sparsel.units import counted
 
 MOST_PROBLEMS = 20
 
@@ -83,6 +85,14 @@ class Written(Layout):
         written = cls(*layout)
         written.contents = contents or Contents(layout.entries, layout.dtype, layout.nbytes)
         return written
+
+
+def warn_of_rounded_text(rounded: int, dtype: ValueType, job: Job) -> None:
+    if rounded:
+        job.warn(
+            f"{counted(rounded, 'whole number')} rounded to fit {dtype}; "
+            "--dtype i64 or u64 keeps integers exact"
+        )
 
 
 def stated_widths(target: Target) -> tuple[int | None, int | None]:

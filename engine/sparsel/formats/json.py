@@ -23,7 +23,7 @@ from sparsel.kernels.text import ListFormat, read_list
 from sparsel.limits import MAX_JSON_BYTES
 from sparsel.outputs import Output
 from sparsel.result import Result
-from sparsel.units import format_bytes
+from sparsel.units import counted, format_bytes
 
 _BYTES_PER_CHARACTER = 24  # What Python's parser needs at its peak, for short numbers.
 _DESCRIPTION_BYTES = 2**13  # More than all but the arrays can take.
@@ -48,7 +48,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             for role in ("positions", "coordinates")
             for level, items in manifest.member({role: {}, **described}, role, dict).items()
         }
-        storage = level_storage(shape, encoding, indices, _values(values, dtype), job)
+        storage = level_storage(shape, encoding, indices, _values(values, dtype, job), job)
         job.charge(storage.layout.nbytes)
         if storage.layout.entries != len(values):
             raise DataError(
@@ -69,19 +69,19 @@ def _integers(items: Any, code: str, name: str) -> "array.array[int]":
         raise DataError(f"{name} must be a list of integers that fit its type") from None
 
 
-def _values(items: list[Any], dtype: ValueType) -> "Array | None":
+def _values(items: list[Any], dtype: ValueType, job: Job) -> "Array | None":
     if dtype is PATTERN:
-        if not (_numbers(items, F64, 1) == 1).all():
+        if not (_numbers(items, F64, 1, job) == 1).all():
             raise DataError("the values of a pattern must all be 1")
         return None
     if dtype.kind != "c":
-        return _numbers(items, dtype, 1).view(dtype.dtype)
+        return _numbers(items, dtype, 1, job).view(dtype.dtype)
     if set(map(type, items)) - {list} or set(map(len, items)) - {2}:
         raise DataError("complex values must be [re, im] pairs")
-    return _numbers(list(chain.from_iterable(items)), part_type(dtype), 2).view(dtype.dtype)
+    return _numbers(list(chain.from_iterable(items)), part_type(dtype), 2, job).view(dtype.dtype)
 
 
-def _numbers(items: list[Any], dtype: ValueType, per_value: int) -> Array:
+def _numbers(items: list[Any], dtype: ValueType, per_value: int, job: Job) -> Array:
     """Parsed in C, straight to the type: by way of a double, some would be rounded twice."""
     text = "\n".join(map(str, items)).encode(errors="replace")
     numbers = np.empty(len(items), dtype.carrier)
@@ -97,10 +97,16 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int) -> Array:
     if items and (odd := _NOT_A_NUMBER.search(text)):  # C would take Fortran's spellings too.
         raise bad_item(odd.start())
     try:
-        if read_list(text, 0, ListFormat(dtype, 1), numbers) != len(text):
-            raise DataError("values must be a list of numbers")
+        end, rounded = read_list(text, 0, ListFormat(dtype, 1), numbers)
     except kernels.KernelFault as fault:
         raise bad_item(fault.offset) from None
+    if end != len(text):
+        raise DataError("values must be a list of numbers")
+    if rounded:
+        job.warn(
+            f"{counted(rounded, 'whole number')} rounded to fit {dtype}; "
+            'a "dtype" of i64 or u64 in the file keeps integers exact'
+        )
     return numbers
 
 

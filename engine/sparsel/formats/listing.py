@@ -15,7 +15,7 @@ from sparsel.conversion import Source
 from sparsel.dtypes import C128, F64, PATTERN, ValueType
 from sparsel.entries import EVERY, Entries, Feed, Recipe, count_entries
 from sparsel.errors import DataError
-from sparsel.formats.base import MOST_PROBLEMS, Header, Reading
+from sparsel.formats.base import MOST_PROBLEMS, Header, Reading, warn_of_rounded_text
 from sparsel.formats.header_lines import HeaderLines, Line
 from sparsel.formats.line_faults import EMPTY_HINT, LineFault, describe
 from sparsel.formats.numbered import Numbered, check_triangles, find_duplicates
@@ -96,14 +96,13 @@ def read_listing(
         body.row_length,
         _tab_cells(start) if start and body.width_is_inferred else 0,
     )
-    parser = body.parser(
-        layout, 1 if options.problems is None else MOST_PROBLEMS, job.store, new_shelf()
-    )
-    chunks, largest, rounded, skipped = [], (0,) * len(sizes), 0, 0
-    found, marked = 0, False
     most = None
     if header.entries is not None and file.size is None:
         most = max([header.entries, *body.other_counts]) + _MOST_SURPLUS
+    most_faults = 1 if options.problems is None else MOST_PROBLEMS
+    parser = body.parser(layout, most_faults, job.store, new_shelf(), most)
+    chunks, largest, rounded, skipped = [], (0,) * len(sizes), 0, 0
+    found, marked = 0, False
     line, done = (start.number, start.offset) if start else (0, 0)
     for chunk in parse_chunks(body.lines, done, parser, job) if start else ():
         for fault in chunk.faults:
@@ -116,10 +115,8 @@ def read_listing(
         largest = tuple(map(max, largest, chunk.largest))
         line, done = line + chunk.lines, done + chunk.text_bytes
         rounded, skipped = rounded + chunk.rounded, skipped + len(chunk.faults)
-        found, marked = (
-            found + chunk.entries.length,
-            marked or type(chunk) is not ParsedChunk,
-        )
+        found += chunk.entries.length
+        marked = marked or type(chunk) is not ParsedChunk
         if most is not None and found > most:
             assert body.count_line and header.entries is not None
             raise body.count_line.error(
@@ -143,12 +140,8 @@ def read_listing(
             file.name,
         )
     # A file that declares a narrow float type spells its values no more exactly than that needs.
-    if rounded and (dtype is not header.dtype or dtype in (F64, C128)):
-        job.warn(
-            f"{counted(rounded, 'whole number')} rounded to fit {dtype}; "
-            "--dtype i64 or u64 keeps integers exact",
-            file.name,
-        )
+    if dtype is not header.dtype or dtype in (F64, C128):
+        warn_of_rounded_text(rounded, dtype, job)
     return listing
 
 
@@ -231,9 +224,7 @@ def sparse_source(
         for error in check_triangles(listing.chunks, shape, header.symmetry, path, job):
             report(error, path, options)
         entries = transforms.mirror(entries, header.symmetry)
-    return Source(
-        entries, find_duplicates=partial(find_duplicates, listing.chunks, shape, path, job)
-    )
+    return Source(entries, find_duplicates=partial(find_duplicates, listing.chunks, path, job))
 
 
 def read_sparse(body: Body, header: Header, options: Reading, job: Job) -> Source:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsel.dtypes import I64, TYPES, Array, ValueType
 from sparsel.errors import CastError, DataError, quote
+from sparsel.formats.base import warn_of_rounded_text
 from sparsel.formats.header_lines import HeaderLines
 from sparsel.job import Job
 from sparsel.kernels import KernelFault
@@ -33,6 +34,7 @@ class NumberLists:
 
     def __init__(self, lines: HeaderLines, numbers: int, most_bytes: int, job: Job) -> None:
         file, self._lines_before = lines.file, lines.lines_read
+        self._job = job
         if file.size is None:
             job.require(10 * numbers, "reading the file")
         else:
@@ -52,7 +54,7 @@ class NumberLists:
             raise self._ends_early(what, count)
         items = np.empty(count, layout.dtype.carrier)
         try:
-            self._position = read_list(self._text, self._position, layout, items)
+            self._position, rounded = read_list(self._text, self._position, layout, items)
         except KernelFault as fault:
             error = self._describe(fault, what, count, layout)
             token = self._text[fault.offset : fault.offset + fault.part].decode(errors="replace")
@@ -67,6 +69,7 @@ class NumberLists:
                     error.message, hint=hint, line=error.line, column=error.column, text=error.text
                 )
             raise error from None
+        warn_of_rounded_text(rounded, layout.dtype, self._job)
         return items
 
     def read_positions(self, what: str, parents: int, entries: int, layout: ListFormat) -> Array:

@@ -51,7 +51,7 @@ _UPPER = 2**63
 
 
 def find_duplicates(
-    chunks: Sequence[Numbered], shape: Shape, path: str, job: Job, within: Entries, most: int
+    chunks: Sequence[Numbered], path: str, job: Job, within: Entries, most: int
 ) -> list[DataError]:
     """Errors for the first lines that repeat the indices of an earlier one.
 
@@ -59,10 +59,8 @@ def find_duplicates(
     """
     if not chunks:
         return []
-    own = [feed for feed in within.feeds if feed.chunks and feed.chunks[0] is chunks[0].entries]
-    recipes: tuple[Recipe, ...] = (Recipe(Remap(len(shape))),)
-    if own:
-        shape, recipes = within.shape, tuple(Recipe(recipe.remap) for recipe in own[0].recipes)
+    (own,) = (feed for feed in within.feeds if feed.chunks and feed.chunks[0] is chunks[0].entries)
+    shape, recipes = within.shape, tuple(Recipe(recipe.remap) for recipe in own.recipes)
     return [
         DataError(
             f"duplicate entry: line {earlier} has the same indices",

@@ -39,6 +39,7 @@ class Parser(NamedTuple):
     most_faults: int
     store: Store
     shelf: str
+    most_entries: int | None = None  # Past these the file will be refused, so a reader may stop.
 
     def parse(self, text: memoryview, length: int, scratch: Scratch) -> ParsedChunk:
         """`text` has room after `length` for a newline and the padding."""
@@ -85,7 +86,7 @@ def parse_chunks(
         ]
         return job.map(partial(_parse_range, parser, file.path, offset), ranges)
     if job.cluster:
-        what = f"a single {file.compression} stream" if file.compression else "a pipe"
+        what = f"a single {file.compression} stream" if file.compression else "this text"
         job.warn(f"{what} cannot be split, so one reader parses it", file.name)
         if file.path:
             return iter(
@@ -142,11 +143,14 @@ def _parse_whole_stream(
     parser: Parser, offset: int, step: int, path: str, scratch: Scratch
 ) -> list[ParsedChunk]:
     chunks: list[ParsedChunk] = []
+    entries = 0
     with open_input(path) as file:
         file.stream.read(offset)
         for block in _blocks(file.stream, b"", min(step, 2**23)):
             scratch.reset()
             chunks.append(parser.parse(*block, scratch))
-            if len(chunks[-1].faults) >= parser.most_faults:
+            entries += chunks[-1].entries.length
+            is_too_long = parser.most_entries is not None and entries > parser.most_entries
+            if is_too_long or len(chunks[-1].faults) >= parser.most_faults:
                 break
     return chunks

@@ -122,15 +122,29 @@ class ListFormat(NamedTuple):
     gap: int = 0
 
 
-def read_list(text: bytes | bytearray, start: int, layout: ListFormat, items: Array) -> int:
-    """Fill `items` from the lines at `start`, and return where the next line starts."""
+def read_list(
+    text: bytes | bytearray, start: int, layout: ListFormat, items: Array
+) -> tuple[int, int]:
+    """Fill `items` from the lines at `start`.
+
+    Returns where the next line starts, and how many whole numbers were rounded.
+    """
     require(0 <= start <= len(text) and layout.dtype.kind not in "cp")
     require(layout.per_line > 0 or not len(items))
-    position = ffi.new("size_t *", start)
+    position, rounded = ffi.new("size_t *", start), ffi.new("uint64_t *")
     list_format = ffi.new("spl_list_format *", (layout.dtype.code, *layout[1:]))
     out = values_at(items, layout.dtype, len(items))
-    checked(lib.spl_read_list, start_of(text), len(text), list_format, out, len(items), position)
-    return int(position[0])
+    checked(
+        lib.spl_read_list,
+        start_of(text),
+        len(text),
+        list_format,
+        out,
+        len(items),
+        position,
+        rounded,
+    )
+    return position[0], rounded[0]
 
 
 def can_read(number: str, dtype: ValueType) -> bool:
