@@ -76,7 +76,7 @@ def test_any_tensor_comes_back_exact(tmp_path_factory, format, data):
     tensor = sparsel.from_coo(coords, values, shape)
     path = tmp_path_factory.mktemp("exact") / "tensor"
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*cannot be read back")
+        warnings.filterwarnings("ignore", ".*(cannot be read back|states no value type)")
         tensor.write(path, format)
     options = {"shape": shape} if format in ("tns", "edges") else {}
     if sparsel.read_header(path, format=format, **options).dtype != tensor.dtype:
