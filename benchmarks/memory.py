@@ -16,7 +16,7 @@ import numpy as np
 import sparsel
 from measure import FIXED_BYTES, SPARSEL, attempt
 from sparsel.formats.registry import FORMATS
-from sparsel.units import parse_bytes
+from sparsel.model.units import parse_bytes
 from sparsel_cli.parameters import COMMANDS
 
 ENTRIES = 10_000_000

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 
 import sparsel
-from sparsel.dtypes import TYPES
+from sparsel.model.dtypes import TYPES
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 FILE_MARK = b"\n====\n"  # Between the files of a raw folder.

@@ -16,11 +16,12 @@ import atheris
 
 with atheris.instrument_imports(include=["sparsel"]):
     import sparsel
-    import sparsel.encoding_syntax
-    import sparsel.loose
-    import sparsel.plan
-    from sparsel.formats import manifest, registry
-    from sparsel.settings import Tuning, overridden
+    import sparsel.api.plan
+    import sparsel.encodings.syntax
+    import sparsel.entries.loose
+    from sparsel.formats import registry
+    from sparsel.formats.stored import manifest
+    from sparsel.runtime.settings import Tuning, overridden
 
     for entry in registry.FORMATS.values():
         if entry.reads and entry.name != "binsparse":
@@ -99,7 +100,7 @@ if __name__ == "__main__":
         mock.patch.object(manifest, "verify_checksum", lambda *_: None),
         mock.patch.object(zipfile.ZipExtFile, "_update_crc", lambda *_: None),
         # Room for the longest manifest takes ASan far longer to allocate than a run takes.
-        mock.patch("sparsel.formats.raw.MAX_HEADER_BYTES", 2**13),
+        mock.patch("sparsel.formats.stored.raw.MAX_HEADER_BYTES", 2**13),
     ):
         chosen = TARGETS[sys.argv.pop(1)]
         atheris.Setup(sys.argv, lambda data: attempt(chosen, data))

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.settings import Tuning, overridden
+from sparsel.runtime.settings import Tuning, overridden
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "samples"

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 import sparsel
-from sparsel.settings import Tuning, overridden
+from sparsel.runtime.settings import Tuning, overridden
 from support import arrays_of, decode, random_entries, write_mtx
 
 BANNER = "%%MatrixMarket matrix coordinate {} general\n"

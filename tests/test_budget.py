@@ -11,9 +11,9 @@ import pytest
 import scipy.sparse
 
 import sparsel
-from sparsel import machine
 from sparsel.formats.registry import FORMATS
-from sparsel.job import Job
+from sparsel.runtime import machine
+from sparsel.runtime.job import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 MB = 2**20

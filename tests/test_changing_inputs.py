@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel import files
+from sparsel.formats import files
 from sparsel.formats.registry import FORMATS
-from sparsel.job import Job
+from sparsel.runtime.job import Job
 from support import COMMAND, tiny_chunks
 
 BOTH_WAYS = [name for name, entry in FORMATS.items() if entry.reads and entry.writes]
@@ -125,7 +125,7 @@ def test_a_change_while_a_command_waits(format_, change, tmp_path):
 
 _CUT_INSIDE_A_TASK = """
 import os, signal, sys
-from sparsel import storage
+from sparsel.entries import storage
 from sparsel_cli.main import run
 load = storage.Walk.load
 def cutting(*arguments):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.level_tree import level_tree
+from sparsel.api.level_tree import level_tree
 from sparsel_cli import terminal
 from sparsel_cli.views.canvas import display
 from sparsel_cli.views.layout import layout_view

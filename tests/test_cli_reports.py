@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.encoding_names import NAMES
+from sparsel.encodings.names import NAMES
 from sparsel.formats.registry import FORMATS
 from sparsel_cli.failures import guarded
 from sparsel_cli.journal import own_journal

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel import outputs
-from sparsel.job import Job
-from sparsel.outputs import commit_together, make_folder
+from sparsel.runtime.job import Job
+from sparsel.streams import outputs
+from sparsel.streams.outputs import commit_together, make_folder
 from sparsel_cli.parsing import parse
 
 OLD, NEW = sparsel.from_dense(np.eye(2)), sparsel.from_dense(2 * np.eye(3))
@@ -118,7 +118,7 @@ def test_an_input_may_be_among_the_outputs(old):
 
 _SIGNAL_IN_CLEANING = """
 import os, signal
-from sparsel import store
+from sparsel.runtime import store
 from sparsel_cli.main import run
 remove = store.remove_tree
 def interrupted(folder):

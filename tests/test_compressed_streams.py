@@ -10,10 +10,10 @@ from contextlib import suppress
 import pytest
 
 import sparsel
-from sparsel import outputs
-from sparsel.compression import COMPRESSIONS, zstd_module
-from sparsel.inputs import open_input
-from sparsel.job import Job
+from sparsel.runtime.job import Job
+from sparsel.streams import outputs
+from sparsel.streams.compression import COMPRESSIONS, zstd_module
+from sparsel.streams.inputs import open_input
 
 zstd = zstd_module()
 CHECKSUM = {zstd.CompressionParameter.checksum_flag: 1}

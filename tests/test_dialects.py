@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.errors import CastError
-from sparsel.settings import Tuning, overridden
+from sparsel.model.errors import CastError
+from sparsel.runtime.settings import Tuning, overridden
 from support import decode, tiny_chunks
 from test_reading import BANNER, DIALECTS, ENTRIES, MATRIX, boeing
 

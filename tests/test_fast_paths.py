@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel import kernels
-from sparsel.settings import Tuning, overridden
+from sparsel.native import kernels
+from sparsel.runtime.settings import Tuning, overridden
 from support import arrays_of, random_entries, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")

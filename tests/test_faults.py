@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.job import Job
-from sparsel.outputs import open_output
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import open_output
 from support import COMMAND, random_entries, require, tiny_chunks, write_mtx
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -276,7 +276,7 @@ def test_a_failed_piece_of_text_keeps_no_other_waiting(threads, tmp_path):
 
 _COLLECTOR = """
 import gc
-from sparsel.kernels.boundary import start_of
+from sparsel.native.boundary import start_of
 view = memoryview(bytearray(8))
 cycle = [view, start_of(view)]
 cycle.append(cycle)

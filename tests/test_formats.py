@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.dtypes import TYPES
 from sparsel.formats.registry import FORMATS
+from sparsel.model.dtypes import TYPES
 from support import ROOT, arrays_of, decode, dense_arrays, encodings, shapes, tiny_chunks
 
 MATRIX = np.array([[0, 1.5, 0, 0], [2, 0, 0, -3]])

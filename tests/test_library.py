@@ -17,7 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel import DataError, EncodingError, SparselWarning, UsageError, kernels
+from sparsel import DataError, EncodingError, SparselWarning, UsageError
+from sparsel.native import kernels
 from support import (
     arrays_of,
     decode,

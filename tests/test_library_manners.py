@@ -6,7 +6,7 @@ import scipy.sparse
 import torch
 
 import sparsel
-from sparsel.sorting import Piece
+from sparsel.pipeline.sorting import Piece
 from support import SAMPLES, arrays_of, tiny_chunks
 
 MATRIX = SAMPLES / "matrix.mtx"

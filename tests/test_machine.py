@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from sparsel import machine
+from sparsel.runtime import machine
 
 MB = 10**6
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.dtypes import TYPES
+from sparsel.model.dtypes import TYPES
 from support import SAMPLES, dense_arrays, encodings, require, shapes, tiny_chunks
 
 PREFIX = Path(os.environ.get("MLIR_PREFIX", "/usr/lib/llvm-22"))

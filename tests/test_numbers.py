@@ -15,9 +15,9 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.buffers import Scratch
-from sparsel.dtypes import value_type
-from sparsel.kernels import text as kernels
+from sparsel.model.dtypes import value_type
+from sparsel.native import text as kernels
+from sparsel.native.buffers import Scratch
 from support import require
 
 COUNT = int(os.environ.get("SPARSEL_NUMBERS", "200000"))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.dtypes import TYPES
-from sparsel.encoding_names import NAMES
+from sparsel.encodings.names import NAMES
 from sparsel.formats.registry import FORMATS
+from sparsel.model.dtypes import TYPES
 from support import SAMPLES
 
 BOTH_WAYS = [name for name, format_ in FORMATS.items() if format_.reads and format_.writes]
@@ -125,7 +125,7 @@ def test_comments_past_a_readers_limit_are_left_out(tmp_path, name, format, comm
 
 
 def test_json_past_the_readers_limit_warns(tmp_path, monkeypatch):
-    monkeypatch.setattr("sparsel.formats.json.MAX_JSON_BYTES", 20_000)
+    monkeypatch.setattr("sparsel.formats.stored.json.MAX_JSON_BYTES", 20_000)
     with pytest.warns(sparsel.SparselWarning, match="cannot read this file back"):
         sparsel.from_dense(np.ones(5000)).write(tmp_path / "a.json")
     assert reads_back(sparsel.from_dense(np.ones(500)), tmp_path / "b.json", "json")

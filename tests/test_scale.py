@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel import machine
+from sparsel.runtime import machine
 from support import COMMAND, arrays_of, encodings, merged, random_entries, tiny_chunks, write_mtx
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")

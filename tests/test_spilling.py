@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.store import Store
+from sparsel.runtime.store import Store
 from support import random_entries, tiny_chunks, write_mtx
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")

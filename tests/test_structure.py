@@ -29,9 +29,9 @@ def imports():
 def test_there_is_no_import_cycle():
     order = list(TopologicalSorter(imports()).static_order())
     assert (
-        order.index("sparsel.kernels.boundary")
-        < order.index("sparsel.sorting")
-        < order.index("sparsel.tensor")
+        order.index("sparsel.native.boundary")
+        < order.index("sparsel.pipeline.sorting")
+        < order.index("sparsel.api.tensor")
     )
 
 
@@ -45,5 +45,5 @@ def test_the_engine_knows_no_terminal_and_one_module_knows_c():
     }
     assert not engine & {"typer", "rich", "sparsel_cli"}
     assert [name for name in graph if "sparsel._native" in graph[name]] == [
-        "sparsel.kernels.boundary"
+        "sparsel.native.boundary"
     ]

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from sparsel import Plan
-from sparsel.errors import UsageError
-from sparsel.files import Destination
+from sparsel.encodings.layout import Layout
 from sparsel.formats.base import Contents, Written
-from sparsel.layout import Layout
-from sparsel.settings import current_settings
-from sparsel.store import Store
-from sparsel.units import counted, format_bytes, format_shape
+from sparsel.formats.files import Destination
+from sparsel.model.errors import UsageError
+from sparsel.model.units import counted, format_bytes, format_shape
+from sparsel.runtime.settings import current_settings
+from sparsel.runtime.store import Store
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after, output_for

@@ -7,8 +7,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from sparsel.errors import ResourceError, SparselError, SparselWarning, UsageError, from_os_error
-from sparsel.settings import resources
+from sparsel.model.errors import (
+    ResourceError,
+    SparselError,
+    SparselWarning,
+    UsageError,
+    from_os_error,
+)
+from sparsel.runtime.settings import resources
 from sparsel_cli.journal import journal
 from sparsel_cli.terminal import columns, has_colour, print_err, print_json, printable
 

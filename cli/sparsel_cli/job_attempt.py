@@ -7,8 +7,8 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import sparsel
-from sparsel.errors import SparselError
-from sparsel.store import Store
+from sparsel.model.errors import SparselError
+from sparsel.runtime.store import Store
 from sparsel_cli import terminal
 from sparsel_cli.failures import guarded, trouble_status
 from sparsel_cli.journal import Journal, own_journal

@@ -11,8 +11,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from sparsel.errors import ResourceError
-from sparsel.store import Store, new_shelf
+from sparsel.model.errors import ResourceError
+from sparsel.runtime.store import Store, new_shelf
 from sparsel_cli import job_process
 from sparsel_cli.job_attempt import Finished, attempt, failed
 from sparsel_cli.journal import Journal

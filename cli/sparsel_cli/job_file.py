@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sparsel.encoding import expand_file
-from sparsel.errors import SparselError, UsageError, quote
-from sparsel.inputs import open_input
+from sparsel.encodings.encoding import expand_file
+from sparsel.model.errors import SparselError, UsageError, quote
+from sparsel.streams.inputs import open_input
 from sparsel_cli.parsing import Request, parse
 from sparsel_cli.task import Task
 

@@ -8,7 +8,7 @@ import time
 from functools import partial
 from types import FrameType
 
-from sparsel.traps import on_changed_mapping
+from sparsel.streams.traps import on_changed_mapping
 from sparsel_cli import terminal
 from sparsel_cli.failures import abort
 from sparsel_cli.job_attempt import attempt

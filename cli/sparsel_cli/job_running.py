@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
-from sparsel import machine
-from sparsel.store import Store, new_shelf
-from sparsel.units import parse_bytes
+from sparsel.model.units import parse_bytes
+from sparsel.runtime import machine
+from sparsel.runtime.store import Store, new_shelf
 from sparsel_cli.job_attempt import Finished, attempt, failed
 from sparsel_cli.job_file import JobLine
 from sparsel_cli.job_order import waves
@@ -105,7 +105,7 @@ def _on_threads(
 def _on_cluster(
     address: str, workers: int, limits: dict[str, Any], store: Store
 ) -> Iterator[RunWave]:
-    from sparsel.cluster import connect
+    from sparsel.runtime.cluster import connect
     from sparsel_cli.job_crew import run_on_worker, stop_on_worker
 
     if limits["tmp_dir"]:

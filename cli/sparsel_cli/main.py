@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
-from sparsel.errors import SparselError
+from sparsel.model.errors import SparselError
 
 _CLEANUP_SECONDS = 3
 _RETRY_SECONDS = 0.01
@@ -76,7 +76,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _execute(arguments: list[str]) -> int:
-    from sparsel.traps import on_changed_mapping
+    from sparsel.streams.traps import on_changed_mapping
     from sparsel_cli.failures import abort
     from sparsel_cli.parsing import parse
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sparsel.compression import split_compression
-from sparsel.errors import from_os_error
 from sparsel.formats.registry import by_suffix
-from sparsel.store import new_shelf
+from sparsel.model.errors import from_os_error
+from sparsel.runtime.store import new_shelf
+from sparsel.streams.compression import split_compression
 
 STEM = "{stem}"
 _ATTEMPTS = 10

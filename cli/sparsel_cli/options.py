@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from typing import Annotated, Any, NamedTuple
 
 import sparsel
-from sparsel.conversion import ZEROS, Target
-from sparsel.dtypes import TYPES
-from sparsel.encoding import expand_file
-from sparsel.encoding_names import NAMES
-from sparsel.errors import UsageError, quote
-from sparsel.files import reading_options
+from sparsel.api.plan import merged
+from sparsel.encodings.encoding import expand_file
+from sparsel.encodings.names import NAMES
+from sparsel.entries.transforms import SYMMETRIES
+from sparsel.formats.files import reading_options
 from sparsel.formats.registry import FORMATS
-from sparsel.plan import merged
-from sparsel.shapes import check_permutation
-from sparsel.sorting import DUPLICATES
-from sparsel.transforms import SYMMETRIES
+from sparsel.model.dtypes import TYPES
+from sparsel.model.errors import UsageError, quote
+from sparsel.model.shapes import check_permutation
+from sparsel.pipeline.conversion import ZEROS, Target
+from sparsel.pipeline.sorting import DUPLICATES
 
 
 class Declared(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sparsel.settings import Progress
-from sparsel.units import format_bytes
+from sparsel.model.units import format_bytes
+from sparsel.runtime.settings import Progress
 from sparsel_cli import terminal
 
 if TYPE_CHECKING:

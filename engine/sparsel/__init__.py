@@ -14,29 +14,29 @@ if TYPE_CHECKING:
     from sparsel.analysis.density import spy as spy
     from sparsel.analysis.difference import diff as diff
     from sparsel.analysis.statistics import info as info
-    from sparsel.compacting import compact as compact
-    from sparsel.constructors import Builder as Builder
-    from sparsel.constructors import empty as empty
-    from sparsel.constructors import from_arrays as from_arrays
-    from sparsel.constructors import from_coo as from_coo
-    from sparsel.constructors import from_dense as from_dense
-    from sparsel.constructors import from_scipy as from_scipy
-    from sparsel.constructors import from_torch as from_torch
-    from sparsel.editing import split as split
-    from sparsel.encoding import Encoding as Encoding
-    from sparsel.errors import DataError as DataError
-    from sparsel.errors import EncodingError as EncodingError
-    from sparsel.errors import ResourceError as ResourceError
-    from sparsel.errors import SparselError as SparselError
-    from sparsel.errors import SparselWarning as SparselWarning
-    from sparsel.errors import UsageError as UsageError
-    from sparsel.files import read_header as read_header
-    from sparsel.plan import Plan as Plan
-    from sparsel.plan import concat as concat
-    from sparsel.plan import read as read
-    from sparsel.plan import scan as scan
-    from sparsel.settings import resources as resources
-    from sparsel.tensor import Tensor as Tensor
+    from sparsel.api.compacting import compact as compact
+    from sparsel.api.constructors import Builder as Builder
+    from sparsel.api.constructors import empty as empty
+    from sparsel.api.constructors import from_arrays as from_arrays
+    from sparsel.api.constructors import from_coo as from_coo
+    from sparsel.api.constructors import from_dense as from_dense
+    from sparsel.api.constructors import from_scipy as from_scipy
+    from sparsel.api.constructors import from_torch as from_torch
+    from sparsel.api.plan import Plan as Plan
+    from sparsel.api.plan import concat as concat
+    from sparsel.api.plan import read as read
+    from sparsel.api.plan import scan as scan
+    from sparsel.api.splitting import split as split
+    from sparsel.api.tensor import Tensor as Tensor
+    from sparsel.encodings.encoding import Encoding as Encoding
+    from sparsel.formats.files import read_header as read_header
+    from sparsel.model.errors import DataError as DataError
+    from sparsel.model.errors import EncodingError as EncodingError
+    from sparsel.model.errors import ResourceError as ResourceError
+    from sparsel.model.errors import SparselError as SparselError
+    from sparsel.model.errors import SparselWarning as SparselWarning
+    from sparsel.model.errors import UsageError as UsageError
+    from sparsel.runtime.settings import resources as resources
 
 _NAMES = {
     "analysis.advice": "advise",
@@ -44,15 +44,15 @@ _NAMES = {
     "analysis.density": "spy",
     "analysis.difference": "diff",
     "analysis.statistics": "info",
-    "compacting": "compact",
-    "constructors": "Builder empty from_arrays from_coo from_dense from_scipy from_torch",
-    "editing": "split",
-    "encoding": "Encoding",
-    "errors": "DataError EncodingError ResourceError SparselError SparselWarning UsageError",
-    "files": "read_header",
-    "plan": "Plan concat read scan",
-    "settings": "resources",
-    "tensor": "Tensor",
+    "api.compacting": "compact",
+    "api.constructors": "Builder empty from_arrays from_coo from_dense from_scipy from_torch",
+    "api.splitting": "split",
+    "encodings.encoding": "Encoding",
+    "model.errors": "DataError EncodingError ResourceError SparselError SparselWarning UsageError",
+    "formats.files": "read_header",
+    "api.plan": "Plan concat read scan",
+    "runtime.settings": "resources",
+    "api.tensor": "Tensor",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 

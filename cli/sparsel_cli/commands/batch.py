@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 from typing import Annotated, Any
 
-from sparsel.units import counted
+from sparsel.model.units import counted
 from sparsel_cli import failures, terminal
 from sparsel_cli.job_attempt import Finished
 from sparsel_cli.job_file import JobLine, read_jobs

@@ -7,7 +7,7 @@ from typing import Annotated
 import sparsel
 from sparsel.analysis.checking import Report
 from sparsel.formats.base import MOST_PROBLEMS
-from sparsel.units import counted
+from sparsel.model.units import counted
 from sparsel_cli import terminal
 from sparsel_cli.delivery import one_line
 from sparsel_cli.failures import describe, for_each_input

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 import sparsel
-from sparsel.conversion import Target
-from sparsel.errors import UsageError
+from sparsel.model.errors import UsageError
+from sparsel.pipeline.conversion import Target
 from sparsel_cli import terminal
 from sparsel_cli.options import (
     Duplicates,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sparsel.errors import UsageError, choose
+from sparsel.model.errors import UsageError, choose
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.options import Input, Json, Quiet, Reading, Resources, Result, Writing, option
 from sparsel_cli.task import Task

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import sparsel
 from sparsel.analysis.density import Density
-from sparsel.errors import UsageError, choose, missing_extra
-from sparsel.job import Job
-from sparsel.outputs import open_output
+from sparsel.model.errors import UsageError, choose, missing_extra
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import open_output
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after, output_for

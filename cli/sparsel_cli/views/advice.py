@@ -7,7 +7,7 @@ from rich.text import Text
 
 from sparsel import Encoding
 from sparsel.analysis.advice import Advice, Candidate
-from sparsel.units import counted, format_bytes, format_shape
+from sparsel.model.units import counted, format_bytes, format_shape
 from sparsel_cli.views.canvas import View, aligned, percent, width
 
 _BEST = 8

@@ -9,7 +9,7 @@ from rich import box
 from rich.text import Text
 
 from sparsel.analysis.density import Density
-from sparsel.units import counted, format_shape
+from sparsel.model.units import counted, format_shape
 from sparsel_cli.terminal import has_unicode
 from sparsel_cli.views.canvas import View, width
 

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from sparsel.analysis.difference import Diff
-from sparsel.units import counted, format_coordinates, format_shape
+from sparsel.model.units import counted, format_coordinates, format_shape
 from sparsel_cli.views.canvas import View, number, table
 
 

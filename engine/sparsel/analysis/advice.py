@@ -4,17 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from sparsel import kernels, transforms
-from sparsel.buffers import Scratch
-from sparsel.conversion import merged_by_rows
-from sparsel.dtypes import PATTERN, value_type
-from sparsel.encoding import Encoding, fit_blocks, node_spans
-from sparsel.encoding_names import coo_letters
-from sparsel.entries import Entries, least_shape, length_of
-from sparsel.errors import DataError
-from sparsel.files import StrPath
-from sparsel.job import Job
-from sparsel.layout import (
+from sparsel.api.plan import Plan, open_source
+from sparsel.api.tensor import Tensor
+from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
+from sparsel.encodings.layout import (
     Layout,
     count_nodes,
     greatest_position,
@@ -22,10 +15,18 @@ from sparsel.layout import (
     needed_bits,
     stored_type,
 )
-from sparsel.plan import Plan, open_source
-from sparsel.shapes import Shape
-from sparsel.sorting import Piece, Sorted, sort
-from sparsel.tensor import Tensor
+from sparsel.encodings.names import coo_letters
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Entries, least_shape, length_of
+from sparsel.formats.files import StrPath
+from sparsel.model.dtypes import PATTERN, value_type
+from sparsel.model.errors import DataError
+from sparsel.model.shapes import Shape
+from sparsel.native import kernels
+from sparsel.native.buffers import Scratch
+from sparsel.pipeline.conversion import merged_by_rows
+from sparsel.pipeline.sorting import Piece, Sorted, sort
+from sparsel.runtime.job import Job
 
 _EXHAUSTIVE_RANK = 4
 _ALL_MIXES_RANK = 6

@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sparsel import files
-from sparsel.conversion import Source, Target, convert
-from sparsel.encoding import Encoding
-from sparsel.errors import DataError, SparselError, SparselWarning, UsageError
-from sparsel.files import StrPath
+from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.layout import Layout
+from sparsel.formats import files
 from sparsel.formats.base import MOST_PROBLEMS
-from sparsel.job import Job
-from sparsel.layout import Layout
-from sparsel.result import Unassembled
-from sparsel.settings import overridden
-from sparsel.watching import InputChanged
+from sparsel.formats.files import StrPath
+from sparsel.model.errors import DataError, SparselError, SparselWarning, UsageError
+from sparsel.pipeline.conversion import Source, Target, convert
+from sparsel.pipeline.result import Unassembled
+from sparsel.runtime.job import Job
+from sparsel.runtime.settings import overridden
+from sparsel.streams.watching import InputChanged
 
 
 class Report(NamedTuple):

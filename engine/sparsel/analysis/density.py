@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel import transforms
-from sparsel.buffers import Scratch
-from sparsel.dtypes import Array
-from sparsel.entries import Part, length_of
-from sparsel.errors import UsageError
-from sparsel.files import StrPath
-from sparsel.job import Job
-from sparsel.kernels.checks import add_to_grid
-from sparsel.plan import Plan, open_source
-from sparsel.shapes import Shape, check_dimension
-from sparsel.tensor import Tensor
+from sparsel.api.plan import Plan, open_source
+from sparsel.api.tensor import Tensor
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Part, length_of
+from sparsel.formats.files import StrPath
+from sparsel.model.dtypes import Array
+from sparsel.model.errors import UsageError
+from sparsel.model.shapes import Shape, check_dimension
+from sparsel.native.buffers import Scratch
+from sparsel.native.checks import add_to_grid
+from sparsel.runtime.job import Job
 
 _MOST_PAIRS = 10
 _MOST_CELLS = 4096  # Along one side.

@@ -3,15 +3,15 @@
 from typing import Any, NamedTuple
 
 from sparsel.analysis.reports import json_number
-from sparsel.comparison import Difference, compare
-from sparsel.conversion import merged_by_rows
-from sparsel.dtypes import value_type
-from sparsel.errors import UsageError
-from sparsel.files import StrPath
-from sparsel.job import Job
-from sparsel.plan import Plan, open_source
-from sparsel.shapes import Shape
-from sparsel.tensor import Tensor
+from sparsel.api.plan import Plan, open_source
+from sparsel.api.tensor import Tensor
+from sparsel.formats.files import StrPath
+from sparsel.model.dtypes import value_type
+from sparsel.model.errors import UsageError
+from sparsel.model.shapes import Shape
+from sparsel.pipeline.comparison import Difference, compare
+from sparsel.pipeline.conversion import merged_by_rows
+from sparsel.runtime.job import Job
 
 
 class Diff(NamedTuple):

@@ -11,22 +11,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel import files, transforms
 from sparsel.analysis.reports import Number, json_number
-from sparsel.batch import Batch, join
-from sparsel.buffers import Scratch
-from sparsel.comparison import SymmetryTest, by_rows
-from sparsel.conversion import merged_by_rows
-from sparsel.dtypes import PATTERN, U64, ValueType, value_type
-from sparsel.entries import Entries, Part, length_of, python_value
-from sparsel.files import StrPath
+from sparsel.api.plan import Plan, open_source
+from sparsel.api.tensor import Tensor
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Entries, Part, length_of, python_value
+from sparsel.formats import files
 from sparsel.formats.base import Header
-from sparsel.job import Job
-from sparsel.kernels.checks import ValueSurvey, find_decreasing, survey_values
-from sparsel.plan import Plan, open_source
-from sparsel.shapes import Shape
-from sparsel.sorting import Piece, Sorted
-from sparsel.tensor import Tensor
+from sparsel.formats.files import StrPath
+from sparsel.model.dtypes import PATTERN, U64, ValueType, value_type
+from sparsel.model.shapes import Shape
+from sparsel.native.batch import Batch, join
+from sparsel.native.buffers import Scratch
+from sparsel.native.checks import ValueSurvey, find_decreasing, survey_values
+from sparsel.pipeline.comparison import SymmetryTest, by_rows
+from sparsel.pipeline.conversion import merged_by_rows
+from sparsel.pipeline.sorting import Piece, Sorted
+from sparsel.runtime.job import Job
 
 
 class Bin(NamedTuple):

@@ -9,14 +9,14 @@ A module may also define `default_encoding(source) -> str | None`, for when the 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sparsel.conversion import Source, Target
-from sparsel.dtypes import ValueType
-from sparsel.encoding import Encoding
-from sparsel.errors import DataError
-from sparsel.job import Job
-from sparsel.layout import Layout
-from sparsel.shapes import Shape
-from sparsel.units import counted
+from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.layout import Layout
+from sparsel.model.dtypes import ValueType
+from sparsel.model.errors import DataError
+from sparsel.model.shapes import Shape
+from sparsel.model.units import counted
+from sparsel.pipeline.conversion import Source, Target
+from sparsel.runtime.job import Job
 
 MOST_PROBLEMS = 20
 

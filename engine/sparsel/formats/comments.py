@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from sparsel.job import Job
-from sparsel.limits import MAX_HEADER_BYTES, MAX_HEADER_LINES
-from sparsel.outputs import Output
-from sparsel.units import counted
+from sparsel.model.limits import MAX_HEADER_BYTES, MAX_HEADER_LINES
+from sparsel.model.units import counted
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import Output
 
 _LINE_BYTES = 1000  # Matrix Market and MLIR read lines of up to 1,023.
 _SPARE_LINES, _SPARE_BYTES = 8, 2**16  # For the rest of a header.

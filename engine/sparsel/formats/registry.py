@@ -4,9 +4,9 @@ import re
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sparsel.compression import split_compression
-from sparsel.errors import DataError, UsageError, choose
-from sparsel.inputs import Input
+from sparsel.model.errors import DataError, UsageError, choose
+from sparsel.streams.compression import split_compression
+from sparsel.streams.inputs import Input
 
 
 class Format(NamedTuple):
@@ -19,7 +19,7 @@ class Format(NamedTuple):
 
     @property
     def module(self) -> Any:
-        return import_module(f"sparsel.formats.{self.module_name}")
+        return import_module(f"sparsel.formats.{_HOMES[self.module_name]}")
 
 
 _START = rb"(?i)(?:\xef\xbb\xbf)?\s*"
@@ -57,6 +57,23 @@ FORMATS = {
         Format("mlir", "mlir", (".mlir",), reads=False),
         Format("mlir-print", "mlir_print", reads=False),
     )
+}
+_HOMES = {
+    "mtx": "text.mtx",
+    "tns": "text.tns",
+    "edges": "text.edges",
+    "rb": "lists.rb",
+    "smtx": "lists.smtx",
+    "spl": "stored.spl",
+    "raw": "stored.raw",
+    "json": "stored.json",
+    "npy": "arrays.npy",
+    "npz": "arrays.npz",
+    "pydata": "arrays.pydata",
+    "binsparse": "arrays.binsparse",
+    "splatt": "arrays.splatt",
+    "mlir": "mlir.source",
+    "mlir_print": "mlir.printed",
 }
 TEXT_ENTRY_MODULES = ("mtx", "tns", "edges")
 

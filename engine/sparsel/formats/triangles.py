@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from sparsel import transforms
-from sparsel.buffers import Scratch
-from sparsel.conversion import Source
-from sparsel.dtypes import PATTERN, ValueType
-from sparsel.entries import Part, length_of
-from sparsel.errors import DataError
-from sparsel.job import Job
-from sparsel.kernels.checks import survey_triangles
-from sparsel.units import format_shape
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Part, length_of
+from sparsel.model.dtypes import PATTERN, ValueType
+from sparsel.model.errors import DataError
+from sparsel.model.units import format_shape
+from sparsel.native.buffers import Scratch
+from sparsel.native.checks import survey_triangles
+from sparsel.pipeline.conversion import Source
+from sparsel.runtime.job import Job
 
 
 def mirrored(source: Source, symmetry: str, job: Job, dtype: ValueType | None = None) -> Source:

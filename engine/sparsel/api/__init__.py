@@ -1,0 +1,1 @@
+"""What users hold and call: tensors, plans, and the functions that make them."""

@@ -1,0 +1,35 @@
+"""A small tensor's storage as a tree of nodes, for drawing."""
+
+from typing import NamedTuple
+
+from sparsel.api.tensor import Tensor
+
+
+class Node(NamedTuple):
+    position: int  # In its level; in the last level, that of its value too.
+    coordinate: int
+    children: list["Node"]
+
+
+def level_tree(tensor: Tensor, most_nodes: int) -> list[Node]:
+    """The nodes of the first level, or none if any level has more than `most_nodes`."""
+    return _children(tensor, 0, 0) if max(tensor.layout.nodes, default=0) <= most_nodes else []
+
+
+def _children(tensor: Tensor, depth: int, parent: int) -> list[Node]:
+    if depth == len(tensor.encoding.levels):
+        return []
+    level = tensor.encoding.levels[depth]
+    if step := level.traits.positions_per_parent:
+        start, stop = tensor.positions(depth)[step * parent :][:2].tolist()
+    else:
+        count = level.fanout(tensor.shape) if level.traits.fills else 1
+        start, stop = parent * count, (parent + 1) * count
+    return [
+        Node(
+            at,
+            int(tensor.coordinates(depth)[at]) if level.traits.has_coordinates else at - start,
+            _children(tensor, depth + 1, at),
+        )
+        for at in range(start, stop)
+    ]

@@ -1,0 +1,205 @@
+"""Cutting a tensor into parts."""
+
+import glob
+import os
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from sparsel.api.plan import Plan, open_source
+from sparsel.api.tensor import Tensor
+from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.names import coo_letters
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Chunk, Entries, HeldChunk
+from sparsel.formats.base import Written
+from sparsel.formats.files import Destination, StrPath
+from sparsel.model.dtypes import PATTERN
+from sparsel.model.errors import DataError, UsageError
+from sparsel.model.limits import MAX_PARTS
+from sparsel.model.shapes import check_dimension, check_permutation
+from sparsel.model.units import counted
+from sparsel.native.batch import Batch
+from sparsel.native.buffers import Scratch
+from sparsel.pipeline.conversion import Target, warn_of_rounding
+from sparsel.pipeline.sorting import Sorted, sort
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import commit_together, make_folder
+
+_INDEX = re.compile(r"\{index(?::(0\d)d?)?\}")
+
+
+class SplitPart(NamedTuple):
+    path: str
+    start: int  # Its slices of the original, from `start` up to `stop`.
+    stop: int
+    layout: Written
+
+
+def split(
+    source: StrPath | Tensor | Plan,
+    dim: int,
+    pattern: StrPath,
+    *,
+    parts: int | None = None,
+    max_entries: int | None = None,
+    permute: Iterable[int] | None = None,
+    format: str | None = None,
+    **options: Any,
+) -> list[SplitPart]:
+    """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
+
+    Either there are `parts` of equal size, as from `numpy.array_split`, or as few as can each list
+    at most `max_entries`. `pattern` holds `{index}`, or `{index:03}` for three digits, from 0.
+    """
+    pattern, target = os.fspath(pattern), Target.checked(**options)
+    order = None if permute is None else check_permutation(permute)
+    if (parts is None) == (max_entries is None) or (parts or max_entries or 0) < 1:
+        raise UsageError("give either a number of parts or the most entries in one, as 1 or more")
+    if not _INDEX.search(pattern):
+        raise UsageError(
+            "the output must hold {index}, to tell the parts apart",
+            hint="for example 'part-{index}.spl'",
+        )
+    Destination.checked(pattern, format)
+    with commit_together(), Job() as job:
+        whole = open_source(source, job, target.dtype)
+        entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
+        if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
+            entries = transforms.cast(entries, target.dtype)
+        dim = check_dimension(dim, len(entries.shape))
+        along = _Along(entries, dim, target.duplicates != "error", job)
+        cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
+        if find := whole.find_duplicates:  # Their lines are known only to the unsorted entries.
+            whole = whole._replace(find_duplicates=lambda _, most: find(entries, most))
+        written = []
+        for index, (start, stop) in enumerate(pairwise(cuts)):
+            destination = Destination.checked(part_path(pattern, index), format)
+            make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
+            part = along.between(start, stop)
+            part = part if order is None else transforms.permute(part, order)
+            output = destination.open(job)
+            layout = destination.draft(whole.changed(part), target, output, job)
+            with output.blamed():
+                output.commit()
+            written.append(SplitPart(destination.path, start, stop, layout))
+        _warn_of_padding(written, dim if order is None else order.index(dim), job)
+        _warn_of_older_parts(pattern, len(written), job)
+        return written
+
+
+def part_path(pattern: str, index: int) -> str:
+    return _INDEX.sub(lambda match: f"{index:{match[1] or ''}}", pattern)
+
+
+def _warn_of_padding(parts: Sequence[SplitPart], dimension: int, job: Job) -> None:
+    for part in parts[:-1]:
+        slices, padded = part.stop - part.start, part.layout.shape[dimension]
+        if padded > slices:
+            job.warn(
+                f"--pad grew this part from {counted(slices, 'slice')} to {padded:,} along "
+                f"dimension {dimension}, so concat will not restore the tensor; "
+                "choose parts of whole blocks",
+                part.path,
+            )
+            return
+
+
+def _warn_of_older_parts(pattern: str, count: int, job: Job) -> None:
+    """A wildcard for the parts would pick up those that a split into more of them left."""
+    between = _INDEX.split(pattern)[::2]
+    numbered = re.compile(r"([0-9]{1,9})".join(map(re.escape, between)))
+    matches = map(numbered.fullmatch, glob.iglob("[0-9]*".join(map(glob.escape, between))))
+    older = sorted((int(match[1]), match[0]) for match in matches if match)
+    if paths := [path for index, path in older if index >= count]:
+        job.warn(
+            f"{counted(len(paths), 'older part')} from this one on did not come from this split; "
+            "remove them before a wildcard takes them for its parts",
+            paths[0],
+        )
+
+
+def _sort_along(entries: Entries, dimension: int, release: bool, job: Job) -> Sorted:
+    """Sort with one dimension first. Duplicates stay, in order, for the result's policy."""
+    order = [dimension, *(at for at in range(len(entries.shape)) if at != dimension)]
+    letters = coo_letters(len(order), vector="u")
+    return sort(
+        entries,
+        Encoding.parse(f"{letters}:{','.join(map(str, order))}"),
+        job,
+        "keep",
+        release=release,
+    )
+
+
+class _Along:
+    """Entries sorted along a dimension, so that each part reads only its own."""
+
+    def __init__(self, entries: Entries, dimension: int, release: bool, job: Job) -> None:
+        self._sorted = _sort_along(entries, dimension, release, job)
+        warn_of_rounding(self._sorted, job)
+        self._loaded: tuple[int, Batch] | None = None
+        self._dimension, self._size = dimension, entries.shape[dimension]
+        pieces, keys = self._sorted.pieces, self._sorted.keys
+        self._entries = self._sorted.entries()
+        self._firsts = [keys.unpack(piece.first)[0] for piece in pieces]
+        self._lasts = [keys.unpack(piece.last)[0] for piece in pieces]
+        self._starts = list(accumulate((piece.length for piece in pieces), initial=0))
+
+    def even_cuts(self, parts: int) -> list[int]:
+        _check_parts(parts)
+        if parts > max(self._size, 1):
+            raise DataError(
+                f"dimension {self._dimension} has {counted(self._size, 'slice')}, "
+                f"too few for {parts:,} parts"
+            )
+        each, longer = divmod(self._size, parts)
+        return [index * each + min(index, longer) for index in range(parts + 1)]
+
+    def bounded_cuts(self, most: int) -> list[int]:
+        cuts, taken = [0], 0
+        while taken + most < self._sorted.length:
+            at = bisect_right(self._starts, taken + most) - 1
+            cut = int(self._batch(at).columns[0][taken + most - self._starts[at]])
+            before, taken = taken, self._entries_before(cut)
+            if taken == before:
+                raise DataError(
+                    f"slice {cut} of dimension {self._dimension} alone has "
+                    f"{self._entries_before(cut + 1) - taken:,} entries, more than {most:,}",
+                    hint="raise --max-entries, or split along another dimension",
+                )
+            cuts.append(cut)
+            _check_parts(len(cuts))
+        return [*cuts, self._size]
+
+    def _batch(self, piece: int) -> Batch:
+        """The latest piece is kept, since many parts may start within it."""
+        if self._loaded is None or self._loaded[0] != piece:
+            self._loaded = piece, self._sorted.pieces[piece].load(Scratch())
+        return self._loaded[1]
+
+    def _entries_before(self, coordinate: int) -> int:
+        at = bisect_left(self._lasts, coordinate)
+        return self._starts[at] + (self._before(at, coordinate) if at < len(self._lasts) else 0)
+
+    def _before(self, piece: int, coordinate: int) -> int:
+        return bisect_left(self._batch(piece).columns[0], coordinate)
+
+    def between(self, start: int, stop: int) -> Entries:
+        chunks: list[Chunk] = []
+        for at in range(bisect_left(self._lasts, start), bisect_left(self._firsts, stop)):
+            if start <= self._firsts[at] and self._lasts[at] < stop:
+                chunks.append(self._sorted.pieces[at])
+            else:
+                own = slice(self._before(at, start), self._before(at, stop))
+                chunks.append(HeldChunk(self._batch(at).pick(own)))
+        feed = self._entries.feeds[0]._replace(chunks=chunks)
+        key = [*[slice(None)] * self._dimension, slice(start, stop)]
+        return transforms.select(self._entries._replace(feeds=(feed,)), key)
+
+
+def _check_parts(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise UsageError(f"the number of parts is above the limit of {MAX_PARTS:,}")

@@ -1,0 +1,1 @@
+"""How a tensor is stored: level formats, encodings and their spellings, and layouts."""

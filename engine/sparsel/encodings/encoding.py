@@ -1,0 +1,171 @@
+"""Encodings: how a tensor's dimensions become levels of storage."""
+
+from typing import Any
+
+from sparsel.encodings.levels import Level, check_levels
+from sparsel.encodings.names import parse_short, short_name
+from sparsel.model.errors import EncodingError, UsageError, from_os_error, quote
+from sparsel.model.limits import MAX_ENCODING_CHARS, MAX_RANK
+from sparsel.model.shapes import Shape, check_shape
+
+WIDTHS = (8, 16, 32, 64)
+
+
+def check_width(width: int | None) -> None:
+    if width is not None and width not in WIDTHS:
+        raise UsageError(f"{width} is not a width", hint="use 8, 16, 32 or 64")
+
+
+class Encoding:
+    """Levels, and the widths of their arrays in bits. `None` leaves a width to the data."""
+
+    # Not a dataclass, as that module takes a sixth of the command's start-up to load.
+    __match_args__ = ("rank", "levels", "pos_width", "crd_width")
+    rank: int
+    levels: tuple[Level, ...]
+    pos_width: int | None
+    crd_width: int | None
+
+    def __init__(
+        self,
+        rank: int,
+        levels: tuple[Level, ...],
+        pos_width: int | None = None,
+        crd_width: int | None = None,
+    ) -> None:
+        if rank > MAX_RANK:
+            raise UsageError(f"the encoding has rank {rank}, above the limit of {MAX_RANK}")
+        check_levels(rank, levels)
+        check_width(pos_width)
+        check_width(crd_width)
+        vars(self).update(rank=rank, levels=levels, pos_width=pos_width, crd_width=crd_width)
+
+    def __setattr__(self, name: str, value: Any = None) -> None:
+        raise AttributeError("an encoding cannot be changed")
+
+    __delattr__ = __setattr__
+
+    def __eq__(self, other: object) -> bool:
+        return vars(self) == vars(other) if isinstance(other, Encoding) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    @classmethod
+    def parse(cls, text: "str | Encoding", rank: int | None = None) -> "Encoding":
+        """Read any spelling. If `rank` is given, the encoding must suit it.
+
+        Without a rank or a level order, the names that suit any rank, such as `coo`, mean a matrix.
+        """
+        encoding = text if isinstance(text, Encoding) else cls._from_text(text, rank)
+        if rank is not None and encoding.rank != rank:
+            raise EncodingError(
+                f"the encoding {quote(encoding.name or str(text))} is for rank {encoding.rank}, "
+                f"but the tensor has rank {rank}",
+                hint="coo, csf and dense suit any rank; or give one letter per dimension",
+            )
+        return encoding
+
+    @classmethod
+    def _from_text(cls, text: str, rank: int | None) -> "Encoding":
+        if not isinstance(text, str):
+            raise UsageError(f"an encoding is a string or an Encoding, not {type(text).__name__}")
+        text = expand_file(text)
+        if len(text) > MAX_ENCODING_CHARS:
+            raise UsageError(
+                f"the encoding is longer than the limit of {MAX_ENCODING_CHARS:,} characters"
+            )
+        if not any(mark in text for mark in "(=<"):
+            rank, levels = parse_short(text.strip(), rank)
+            return cls(rank, tuple(levels))
+        from sparsel.encodings.syntax import parse_long
+
+        spelled = parse_long(text)
+        return cls(spelled.rank, tuple(spelled.levels), spelled.pos_width, spelled.crd_width)
+
+    @property
+    def name(self) -> str | None:
+        """The common name or letters of the levels, which `parse` accepts, if they have any."""
+        return short_name(self.rank, self.levels)
+
+    @property
+    def map(self) -> str:
+        dimensions = ", ".join(f"d{dimension}" for dimension in range(self.rank))
+        return f"({dimensions}) -> ({', '.join(map(str, self.levels))})"
+
+    @property
+    def has_fill(self) -> bool:
+        """Whether zeros are stored where the tensor has no entry."""
+        return not self.levels or self.levels[-1].traits.fills
+
+    def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
+        return Encoding(self.rank, self.levels, pos_width, crd_width)
+
+    def with_levels(self, levels: tuple[Level, ...]) -> "Encoding":
+        return Encoding(self.rank, levels, self.pos_width, self.crd_width)
+
+    def level_sizes(self, shape: Shape) -> Shape:
+        return tuple(level.axis.size(shape) for level in self.levels)
+
+    def __str__(self) -> str:
+        widths = {"posWidth": self.pos_width, "crdWidth": self.crd_width}
+        stated = "".join(f", {key} = {width}" for key, width in widths.items() if width)
+        return f"#sparse_tensor.encoding<{{ map = {self.map}{stated} }}>"
+
+    def __repr__(self) -> str:
+        return f"Encoding.parse({str(self)!r})"
+
+
+def expand_file(text: str) -> str:
+    """Return the contents of the file that `@file` names, or any other text as it is."""
+    if not text.startswith("@"):
+        return text
+    try:
+        with open(text[1:], encoding="utf-8-sig", errors="replace") as file:
+            return file.read(MAX_ENCODING_CHARS + 1)
+    except OSError as error:
+        raise from_os_error(error, "read the encoding", text[1:]) from None
+
+
+def fit_blocks(encoding: Encoding, shape: Shape, pad: bool) -> Shape:
+    """Return the shape in whole blocks, which it must be already unless `pad` is set."""
+    sizes = list(shape)
+    for dimension, operator, block in (level.axis for level in encoding.levels):
+        if operator == "mod" and shape[dimension] % block:
+            sizes[dimension] += -shape[dimension] % block
+            if not pad:
+                raise EncodingError(
+                    f"block size {block} does not divide dimension {dimension}, "
+                    f"of size {shape[dimension]}",
+                    hint=f"pass --pad to grow it to {sizes[dimension]}",
+                )
+    return check_shape(sizes)
+
+
+def node_spans(encoding: Encoding) -> tuple[int, ...]:
+    """For each level, how many leading coordinates identify one of its nodes; 0 for an entry's own.
+
+    A nonunique level repeats its coordinate for everything below it, down to any level that fills.
+    """
+    levels, spans, span = encoding.levels, [], -1
+    for depth, level in enumerate(levels):
+        if span and not level.unique:
+            span = next((at for at in range(depth, len(levels)) if levels[at].traits.fills), 0)
+        elif span:
+            span = max(span, depth + 1)
+        spans.append(span)
+    return tuple(spans)
+
+
+def holds_duplicates(encoding: Encoding) -> bool:
+    return 0 in node_spans(encoding)
+
+
+def dimension_order(encoding: Encoding) -> tuple[int, ...] | None:
+    """The order of dimensions that sorts entries as the levels do, if there is one."""
+    axes = [level.axis for level in encoding.levels]
+    for axis, following in zip(axes, [*axes[1:], None], strict=False):
+        splits_apart = axis.operator == "floordiv" and following != axis._replace(operator="mod")
+        if axis.is_diagonal or splits_apart:
+            return None
+    return tuple(axis.dimension for axis in axes if axis.operator != "mod")

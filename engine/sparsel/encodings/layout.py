@@ -1,0 +1,142 @@
+"""The size and type of every array of a stored tensor, known before any is allocated."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sparsel.encodings.encoding import WIDTHS, Encoding
+from sparsel.encodings.levels import Level
+from sparsel.model.dtypes import BOOL, PATTERN, ValueType, integer_type
+from sparsel.model.shapes import Shape
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+class ArraySpec(NamedTuple):
+    role: str  # positions, coordinates or values
+    level: int | None
+    item: ValueType
+    length: int
+
+    @property
+    def dtype(self) -> "np.dtype[Any]":
+        return self.item.carrier
+
+    @property
+    def name(self) -> str:
+        return self.role if self.level is None else f"{self.role}_{self.level}"
+
+    @property
+    def nbytes(self) -> int:
+        return self.length * self.item.itemsize
+
+
+class Layout(NamedTuple):
+    """How a tensor is stored, without the arrays themselves."""
+
+    shape: Shape
+    dtype: ValueType
+    encoding: Encoding  # With both widths stated.
+    nodes: tuple[int, ...]  # Per level.
+
+    @property
+    def level_sizes(self) -> Shape:
+        return self.encoding.level_sizes(self.shape)
+
+    @property
+    def entries(self) -> int:
+        """Stored values, fill included."""
+        return self.nodes[-1] if self.nodes else 1
+
+    @property
+    def nbytes(self) -> int:
+        return sum(spec.nbytes for spec in self.arrays)
+
+    def parents(self, depth: int) -> int:
+        return self.nodes[depth - 1] if depth else 1
+
+    @property
+    def arrays(self) -> list[ArraySpec]:
+        specs = []
+        for depth, level in enumerate(self.encoding.levels):
+            if level.traits.positions_per_parent:
+                length = positions_length(level, self.parents(depth))
+                specs.append(
+                    ArraySpec("positions", depth, index_type(self.encoding.pos_width), length)
+                )
+            if level.traits.has_coordinates:
+                dtype = index_type(self.encoding.crd_width, signed=level.axis.is_diagonal)
+                specs.append(ArraySpec("coordinates", depth, dtype, self.nodes[depth]))
+        if self.dtype.itemsize:
+            specs.append(ArraySpec("values", None, self.dtype, self.entries))
+        return specs
+
+    def summary(self) -> dict[str, Any]:
+        """The JSON form of the layout."""
+        return {
+            "shape": list(self.shape),
+            "dtype": self.dtype.name,
+            "entries": self.entries,
+            "bytes": self.nbytes,
+            "level_sizes": list(self.level_sizes),
+            "encoding": str(self.encoding),
+        }
+
+
+def positions_length(level: Level, parents: int) -> int:
+    return parents + 1 if level.traits.positions_per_parent == 1 else 2 * parents
+
+
+def index_type(width: int | None, signed: bool = False) -> ValueType:
+    assert width is not None
+    return integer_type(width // 8, signed)
+
+
+def count_nodes(encoding: Encoding, shape: Shape, opened: Sequence[int]) -> tuple[int, ...]:
+    """Nodes per level, given how many the entries open in each level that has positions."""
+    nodes, count = [], 1
+    for level, own in zip(encoding.levels, opened, strict=True):
+        if level.traits.fills:
+            count *= level.fanout(shape)
+        elif level.traits.positions_per_parent:
+            count = own
+        nodes.append(count)
+    return tuple(nodes)
+
+
+def needed_bits(least: int, greatest: int, signed: bool = False) -> int:
+    return max(greatest, ~least, 0).bit_length() + signed
+
+
+def narrowest_width(least: int, greatest: int, signed: bool = False) -> int:
+    """The fewest bits that hold the range; 64 if none does."""
+    bits = needed_bits(least, greatest, signed)
+    return next((width for width in WIDTHS if bits <= width), 64)
+
+
+def coordinate_range(level: Level, shape: Shape) -> tuple[int, int]:
+    """The least and greatest coordinates that a level could store."""
+    bias = level.axis.bias(shape)
+    return -bias, level.axis.size(shape) - 1 - bias
+
+
+def greatest_position(encoding: Encoding, nodes: Sequence[int]) -> int:
+    counts = zip(encoding.levels, nodes, strict=True)
+    return max((count for level, count in counts if level.traits.positions_per_parent), default=0)
+
+
+def with_default_widths(encoding: Encoding, shape: Shape, nodes: Sequence[int]) -> Encoding:
+    """State any unstated width: 32 bits where a signed 32-bit integer is enough, else 64."""
+    ranges = [
+        coordinate_range(level, shape) for level in encoding.levels if level.traits.has_coordinates
+    ]
+    positions = narrowest_width(0, greatest_position(encoding, nodes), signed=True)
+    coordinates = max((narrowest_width(*ends, signed=True) for ends in ranges), default=0)
+    return encoding.with_widths(
+        encoding.pos_width or max(32, positions), encoding.crd_width or max(32, coordinates)
+    )
+
+
+def stored_type(dtype: ValueType, encoding: Encoding) -> ValueType:
+    """Where there is fill, a pattern needs values to tell its entries from it."""
+    return BOOL if dtype is PATTERN and encoding.has_fill else dtype

@@ -1,0 +1,104 @@
+"""The short spellings of encodings: names and letters, with an optional level order."""
+
+import re
+from collections.abc import Sequence
+
+from sparsel.encodings.levels import Axis, Level
+from sparsel.model.errors import EncodingError, UsageError, unknown_name
+from sparsel.model.shapes import check_permutation
+
+NAMES = ("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4")
+_MATRICES = {"csr": "ds", "csc": "ds:1,0", "dcsr": "ss", "dcsc": "ss:1,0"}
+_LETTERS = {"d": "dense", "c": "compressed", "s": "compressed", "u": "compressed", "q": "singleton"}
+_NUMBER = r"\d{1,20}"
+_SHORT = (
+    rf"(?:(?P<blocks>bs[rc]):(?P<rows>{_NUMBER})(?:x(?P<columns>{_NUMBER}))?"
+    rf"|(?P<slots>{_NUMBER}):(?P<group>{_NUMBER})|(?P<word>[a-z]+))"
+    rf"(?::(?P<order>{_NUMBER}(?:,{_NUMBER})*))?"
+)
+
+
+def coo_letters(rank: int, vector: str = "s") -> str:
+    """A vector has one level, which is unique unless `vector` says otherwise."""
+    return "u" + "c" * (rank - 2) + "q" if rank > 1 else vector * rank
+
+
+def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
+    """Return the rank and levels. `rank` serves the names that suit any rank."""
+    match = re.fullmatch(_SHORT, re.sub(r"\s", "", text.lower()))
+    if not match:
+        raise unknown_name("encoding", text, NAMES)
+    order = check_permutation(map(int, match["order"].split(","))) if match["order"] else None
+    rank = len(order) if order else 2 if rank is None else rank
+    if match["blocks"]:
+        levels = _blocks(
+            match["blocks"], int(match["rows"]), int(match["columns"] or match["rows"])
+        )
+    elif match["slots"]:
+        levels = _structured(int(match["slots"]), int(match["group"]), rank)
+    else:
+        levels = _named(match["word"], rank)
+    rank = max((level.axis.dimension + 1 for level in levels), default=0)
+    if order is None:
+        return rank, levels
+    if len(order) != rank:
+        raise UsageError(
+            f"the order {match['order']} does not list all {rank} dimensions, once each"
+        )
+    return rank, [level._replace(axis=level.axis.renamed(order)) for level in levels]
+
+
+def _named(word: str, rank: int) -> list[Level]:
+    if word in _MATRICES:
+        return parse_short(_MATRICES[word], 2)[1]
+    if word == "dia":
+        return [Level(Axis(1, "-", 0), "compressed"), Level(Axis(1), "range")]
+    letters = {"coo": coo_letters(rank), "csf": "s" * rank, "dense": "d" * rank}.get(word, word)
+    if not set(letters) <= set(_LETTERS):
+        raise unknown_name("encoding", word, NAMES)
+    levels: list[Level] = []
+    for dimension, letter in enumerate(letters):
+        if letter == "c" and levels and not levels[-1].unique:
+            levels.append(Level(Axis(dimension), "singleton", unique=False))
+        else:
+            levels.append(Level(Axis(dimension), _LETTERS[letter], unique=letter != "u"))
+    return levels
+
+
+def _blocks(name: str, rows: int, columns: int) -> list[Level]:
+    outer = [Axis(0, "floordiv", rows), Axis(1, "floordiv", columns)]
+    first, second = outer if name == "bsr" else reversed(outer)
+    inner = [Level(Axis(0, "mod", rows), "dense"), Level(Axis(1, "mod", columns), "dense")]
+    return [Level(first, "dense"), Level(second, "compressed"), *inner]
+
+
+def _structured(slots: int, group: int, rank: int) -> list[Level]:
+    if rank == 0:
+        raise EncodingError(f"a scalar has no dimension to store as {slots}:{group}")
+    return [
+        *(Level(Axis(dimension), "dense") for dimension in range(rank - 1)),
+        Level(Axis(rank - 1, "floordiv", group), "dense"),
+        Level(Axis(rank - 1, "mod", group), "structured", slots=slots),
+    ]
+
+
+def short_name(rank: int, levels: Sequence[Level]) -> str | None:
+    """Return the plainest short spelling of exactly these levels, if they have one."""
+    order = list(dict.fromkeys(level.axis.dimension for level in levels))
+    suffix = "" if order == sorted(order) else ":" + ",".join(map(str, order))
+    letters = "".join(map(_letter, levels)) if len(levels) == rank else "csf"
+    candidates = [*_MATRICES, "dia", *(name + suffix for name in ("dense", "coo", "csf", letters))]
+    blocks = {
+        level.axis.dimension: level.axis.operand for level in levels if level.axis.operator == "mod"
+    }
+    if set(blocks) == {0, 1}:
+        candidates += [f"{name}:{blocks[0]}x{blocks[1]}" for name in ("bsr", "bsc")]
+    if levels and levels[-1].slots:
+        candidates.append(f"{levels[-1].slots}:{levels[-1].axis.operand}{suffix}")
+    return next((name for name in candidates if parse_short(name, rank)[1] == list(levels)), None)
+
+
+def _letter(level: Level) -> str:
+    if level.format == "singleton":
+        return "q" if level.unique else "c"
+    return "d" if level.traits.fills else "s" if level.unique else "u"

@@ -1,0 +1,161 @@
+"""The long spellings of encodings: maps, and MLIR attributes old and new."""
+
+import re
+from typing import NamedTuple
+
+from sparsel.encodings.levels import FORMATS, INDEX_WIDTH, Axis, Level, Operator
+from sparsel.model.errors import UsageError, choose, quote
+
+_EXAMPLE = "for example (i, j) -> (j : dense, i : compressed)"
+_OPERATORS: dict[str, Operator] = {
+    **{"floordiv": "floordiv", "//": "floordiv", "mod": "mod", "%": "mod", "+": "+", "-": "-"}
+}
+_OLD_NAMES = {
+    **{"dimLevelType": "lvlTypes", "dimOrdering": "dimToLvl"},
+    **{"pointerBitWidth": "posWidth", "indexBitWidth": "crdWidth"},
+}
+_KEYS = ("map", "lvlTypes", "dimToLvl", "posWidth", "crdWidth", "implicitVal")
+_OLD_PROPERTIES = {"nu": "nonunique", "no": "nonordered"}
+
+
+class Spelled(NamedTuple):
+    rank: int
+    levels: list[Level]
+    pos_width: int | None = None
+    crd_width: int | None = None
+
+
+def parse_long(text: str) -> Spelled:
+    # `//` starts a comment, except where it divides: `i // 2 : dense`.
+    text = " ".join(re.sub(r"//(?!\s*\d+\s*[:,)]).*", "", text).split())
+    body = text
+    if "<{" in text.replace(" ", ""):
+        body = text[text.index("{") + 1 : text.rfind("}")]
+    elif not re.match(r"\w+ ?=", text):
+        body = f"map = {text}"
+
+    members = {}
+    for member in _split(body):
+        key, _, value = (part.strip() for part in member.partition("="))
+        key = _OLD_NAMES.get(key, key)
+        if key not in _KEYS or key in members:
+            raise UsageError(
+                f"unexpected {quote(member)} in the encoding",
+                hint="it may give a map, posWidth and crdWidth, once each",
+            )
+        members[key] = value
+    if not re.fullmatch(r"0(\.0*)?(e[-+]?0+)?( ?:.*)?", members.get("implicitVal", "0")):
+        raise UsageError("an implicitVal other than 0 is not supported")
+    if ("map" in members) == ("lvlTypes" in members):
+        raise UsageError("the encoding needs either a map or a list of level types", hint=_EXAMPLE)
+
+    rank, levels = _parse_map(members["map"]) if "map" in members else _parse_old(members)
+    return Spelled(
+        rank, levels, *(_parse_width(members.get(key)) for key in ("posWidth", "crdWidth"))
+    )
+
+
+def _split(text: str) -> list[str]:
+    """Split at the commas that no bracket encloses."""
+    parts, depth, start = [], 0, 0
+    for at, character in enumerate(text):
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth == 0:
+            parts.append(text[start:at].strip())
+            start = at + 1
+    if depth:
+        raise UsageError(f"the brackets in {quote(text.strip())} do not match", hint=_EXAMPLE)
+    last = text[start:].strip()
+    return [*parts, last] if last else parts
+
+
+def _parse_width(text: str | None) -> int | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"[0-9]{1,3}", text):
+        raise UsageError(f"{quote(text)} is not a width", hint="use 8, 16, 32 or 64")
+    return int(text) or INDEX_WIDTH
+
+
+def _parse_arrow(text: str) -> tuple[list[str], list[str]]:
+    """Return the names of the dimensions, and the text of each level."""
+    left, arrow, right = (part.strip() for part in text.partition("->"))
+    # MLIR may name the levels first, and spell out the inverse: {l0}(d0 = l0) -> (l0 = d0 : ...).
+    left = left.rpartition("}")[2].strip()
+    if not (arrow and left[:1] == right[:1] == "(" and left[-1] == right[-1] == ")"):
+        raise UsageError(f"{quote(text)} is not a map", hint=_EXAMPLE)
+    names = [name.partition("=")[0].strip() for name in _split(left[1:-1])]
+    if not all(name.isidentifier() for name in names) or len(set(names)) < len(names):
+        raise UsageError(f"{quote(left)} must give each dimension a name of its own", hint=_EXAMPLE)
+    return names, [level.rpartition("=")[2] for level in _split(right[1:-1])]
+
+
+def _parse_map(text: str) -> tuple[int, list[Level]]:
+    names, texts = _parse_arrow(text)
+    parts = (level.partition(":") for level in texts)
+    return len(names), [_parse_level(_parse_axis(axis, names), kind) for axis, _, kind in parts]
+
+
+def _parse_axis(text: str, names: list[str]) -> Axis:
+    words = re.findall(r"\w+|//|[^\s()]", text)
+    if len(words) == 4 and words[0] == "-" and words[2] == "+":  # How MLIR prints j - i.
+        words = [words[3], "-", words[1]]
+    if len(words) == 1 and words[0] in names:
+        return Axis(names.index(words[0]))
+    if len(words) == 3 and words[0] in names and words[1].lower() in _OPERATORS:
+        dimension, operator = names.index(words[0]), _OPERATORS[words[1].lower()]
+        if operator == "+" and words[2] in names:
+            first, second = sorted((dimension, names.index(words[2])))
+            return Axis(first, operator, second)
+        if operator == "-" and words[2] in names:
+            return Axis(dimension, operator, names.index(words[2]))
+        if operator in ("floordiv", "mod") and re.fullmatch(r"[0-9]{1,20}", words[2]):
+            return Axis(dimension, operator, int(words[2]))
+    raise UsageError(
+        f"{quote(text.strip())} is not a level's coordinate",
+        hint=f"use one of {', '.join(names)}, alone or as in i floordiv 2, i mod 2 or j - i",
+    )
+
+
+def _parse_level(axis: Axis, text: str) -> Level:
+    pattern = r"(\w+)(?:\[([0-9]{1,20}),([0-9]{1,20})\])?(?:\(([\w,]*)\))?"
+    match = re.fullmatch(pattern, text.replace(" ", ""))
+    if not match:
+        raise UsageError(f"{quote(text.strip())} is not a level format", hint=_EXAMPLE)
+    name = choose("level format", match[1], FORMATS)
+    properties = {
+        choose("level property", word, ("nonunique", "nonordered", "soa"))
+        for word in (match[4] or "").split(",")
+        if word
+    }
+    if (name == "structured") != bool(match[2]) or (match[3] and int(match[3]) != axis.operand):
+        raise UsageError(
+            f"{axis} cannot be stored as {text.strip()}",
+            hint="an n:m level looks like j mod 4 : structured[2, 4]",
+        )
+    unique, ordered = "nonunique" not in properties, "nonordered" not in properties
+    return Level(axis, name, unique, ordered, "soa" in properties, int(match[2] or 0))
+
+
+def _parse_old(members: dict[str, str]) -> tuple[int, list[Level]]:
+    kinds = [kind.strip("\"' ") for kind in _split(members["lvlTypes"].strip("[] "))]
+    rank, axes = len(kinds), [Axis(dimension) for dimension in range(len(kinds))]
+    if "dimToLvl" in members:
+        names, texts = _parse_arrow(members["dimToLvl"].partition("<")[2].removesuffix(">"))
+        rank, axes = len(names), [_parse_axis(text, names) for text in texts]
+    if len(axes) != len(kinds):
+        raise UsageError(
+            f"the encoding has {len(kinds)} level types but maps to {len(axes)} levels"
+        )
+    return rank, [
+        _parse_level(axis, _modernised(kind)) for axis, kind in zip(axes, kinds, strict=True)
+    ]
+
+
+def _modernised(kind: str) -> str:
+    if kind == "compressed24":
+        return "structured[2, 4]"
+    name, *suffixes = re.split(r"[-_](?=(?:nu|no|hi)(?:$|[-_]))", kind)
+    if "hi" in suffixes:
+        name = f"loose_{name}"
+    return f"{name}({','.join(_OLD_PROPERTIES[suffix] for suffix in suffixes if suffix != 'hi')})"

@@ -1,0 +1,160 @@
+"""Checks level arrays from elsewhere, before any kernel follows them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+
+from sparsel.encodings.encoding import Encoding, fit_blocks
+from sparsel.encodings.layout import Layout, count_nodes
+from sparsel.entries.chunks import spans
+from sparsel.entries.storage import Storage
+from sparsel.model.dtypes import BOOL, ValueType
+from sparsel.model.errors import DataError
+from sparsel.model.shapes import Shape
+from sparsel.native import kernels
+from sparsel.native.buffers import Scratch
+from sparsel.native.checks import find_descent, find_disorder, find_outside
+from sparsel.runtime.job import Job
+
+
+def layout_from_lengths(
+    shape: Shape, dtype: ValueType, encoding: Encoding, lengths: Mapping[str, int]
+) -> Layout:
+    """The layout of arrays with these names and lengths, if the encoding calls for just those."""
+    Encoding.parse(encoding, len(shape))
+    fit_blocks(encoding, shape, pad=False)
+    if dtype == "pattern" and encoding.has_fill:
+        raise DataError("a pattern cannot be stored with fill, since it has no values to mark it")
+    opened = [lengths.get(f"coordinates_{depth}", 0) for depth in range(len(encoding.levels))]
+    layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, opened))
+    any_widths = layout._replace(encoding=encoding.with_widths(64, 64))  # They may be unstated.
+    wanted = {spec.name: spec.length for spec in any_widths.arrays}
+    for name in wanted:
+        if name not in lengths:
+            raise DataError(f"the encoding needs the array {name}, which is missing")
+    for name, length in lengths.items():
+        if name not in wanted:
+            raise DataError(f"the encoding has no array {name}")
+        if length != wanted[name]:
+            raise DataError(
+                f"{name} has {length:,} items, but the levels call for {wanted[name]:,}"
+            )
+    return layout
+
+
+def validate(storage: Storage, job: Job) -> None:
+    """Refuse arrays that break their encoding, and note whether the entries strictly ascend."""
+    layout = storage.layout
+    levels, strict = layout.encoding.levels, True
+    for depth, level in enumerate(levels):
+        if level.traits.positions_per_parent:
+            _check_positions(storage, depth, job)
+        if level.traits.has_coordinates:
+            at = _first(storage, partial(_find_outside, depth), layout.nodes[depth], job)
+            if at is not None:
+                raise DataError(
+                    f"coordinates_{depth}[{at}] is {storage.arrays[f'coordinates_{depth}'][at]}, "
+                    f"outside a level of size {layout.level_sizes[depth]}"
+                )
+    for depth, level in enumerate(levels):
+        if level.traits.has_coordinates and level.format != "singleton":
+            strict &= _check_order(storage, depth, job)
+    if (
+        layout.dtype is BOOL
+        and (at := _first(storage, _find_bad_bool, layout.entries, job)) is not None
+    ):
+        raise DataError(f"values[{at}] is a bool that is neither 0 nor 1")
+    storage.strict = strict
+    storage.unload()
+
+
+def _first(
+    storage: Storage, find: Callable[[Storage, range, Scratch], int | None], length: int, job: Job
+) -> int | None:
+    task = partial(_search, find, storage)
+    found = job.run("verifying", task, list(spans(length, 4 * job.chunk_entries(1))), len)
+    return next((at for at in found if at is not None), None)
+
+
+def _search(
+    find: Callable[[Storage, range, Scratch], int | None],
+    storage: Storage,
+    within: range,
+    scratch: Scratch,
+) -> int | None:
+    storage.unload()
+    return find(storage, within, scratch)
+
+
+def _check_positions(storage: Storage, depth: int, job: Job) -> None:
+    name, nodes = f"positions_{depth}", storage.layout.nodes[depth]
+    positions = storage.arrays[name]
+    first, last = (int(positions[0]), int(positions[-1])) if len(positions) else (0, 0)
+    if (first, last) != (0, nodes):
+        raise DataError(
+            f"{name} runs from {first} to {last}, but must run from 0 to {nodes}, "
+            "the number of coordinates"
+        )
+    at = _first(storage, partial(_find_bad_position, depth), len(positions), job)
+    if at is not None:
+        raise DataError(f"{name}[{at}] is {positions[at]}, which cannot follow {positions[at - 1]}")
+
+
+def _find_bad_position(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
+    positions = storage.arrays[f"positions_{depth}"]
+    at = find_descent(positions, within)
+    if at is None and storage.layout.encoding.levels[depth].traits.positions_per_parent == 2:
+        start = max(within.start + within.start % 2, 2)  # Each span starts where the last ended.
+        gaps = np.flatnonzero(
+            positions[start : within.stop : 2] != positions[start - 1 : within.stop - 1 : 2]
+        )
+        return start + 2 * int(gaps[0]) if len(gaps) else None
+    return at
+
+
+def _find_outside(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
+    axis, shape = storage.layout.encoding.levels[depth].axis, storage.layout.shape
+    return find_outside(
+        storage.arrays[f"coordinates_{depth}"], axis.bias(shape), axis.size(shape), within
+    )
+
+
+def _find_bad_bool(storage: Storage, within: range, scratch: Scratch) -> int | None:
+    return find_outside(storage.values.view(np.uint8), 0, 2, within)
+
+
+def _check_order(storage: Storage, depth: int, job: Job) -> bool:
+    """Check a level, with the singletons that tell its repeats apart. True if it is strict."""
+    levels, nodes = storage.layout.encoding.levels, storage.layout.nodes[depth]
+    level, end = levels[depth], depth + 1
+    while not level.unique and end < len(levels) and levels[end].format == "singleton":
+        end += 1
+    at = _first(storage, partial(_find_disorder, range(depth, end), True), nodes, job)
+    if at is None or not level.ordered:
+        return at is None
+    if not level.unique:
+        end = next((below for below in range(depth, end) if not levels[below].ordered), end)
+        at = _first(storage, partial(_find_disorder, range(depth, end), False), nodes, job)
+    if at is not None:
+        raise DataError(
+            f"coordinates_{depth}[{at}] is out of order, or repeats the one before it",
+            hint="a level that allows that is marked nonordered or nonunique",
+        )
+    return False
+
+
+def _find_disorder(
+    run: range, unique: bool, storage: Storage, within: range, scratch: Scratch
+) -> int | None:
+    layout, depth = storage.layout, run.start
+    level, within = layout.encoding.levels[depth], range(max(within.start - 1, 0), within.stop)
+    if level.slots:
+        parents = np.arange(within.start, within.stop, dtype=np.uint64).data
+        kernels.divide_nodes(level.slots, parents, scratch)
+    else:
+        positions, scale = storage.arrays[f"positions_{depth}"], level.traits.positions_per_parent
+        parents = kernels.find_parents(positions, layout.parents(depth), scale, within, scratch)
+    return find_disorder(
+        [storage.arrays[f"coordinates_{at}"] for at in run], unique, parents, within
+    )

@@ -1,0 +1,95 @@
+"""The datasets of an HDF5 file's root group. Nothing outside the file is ever followed."""
+
+import os
+from typing import Any
+
+from sparsel.entries import paging
+from sparsel.formats.arrays.numpy_files import MOST_DEFLATION, Described, blaming_damage
+from sparsel.formats.arrays.streamed import Streamed
+from sparsel.model.dtypes import Array
+from sparsel.model.errors import DataError, missing_extra, quote
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import reserve
+
+_OVERHEAD_BYTES = 2**16  # More than the metadata of a few datasets.
+
+
+def _h5py() -> Any:
+    try:
+        import h5py
+    except ImportError:
+        raise missing_extra("h5py", "hdf5", "Binsparse in HDF5") from None
+    return h5py
+
+
+class Datasets:
+    """An HDF5 file, which stays open until it is closed or the job ends."""
+
+    def __init__(self, path: str, job: Job) -> None:
+        self._job, self._size = job, os.path.getsize(path)
+        with blaming_damage("HDF5"):
+            self._file = _h5py().File(path, "r", locking=False)
+        job.enter(self._file.close)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def attribute(self, name: str) -> str | None:
+        with blaming_damage("HDF5"):
+            text = self._file.attrs.get(name)
+        if isinstance(text, bytes):
+            return text.decode(errors="replace")
+        return text if isinstance(text, str) else None
+
+    def describe(self, name: str) -> Described:
+        h5py = _h5py()
+        with blaming_damage("HDF5"):
+            link = self._file.get(name, getlink=True)
+            if link is None:
+                raise DataError(f"the file has no dataset {quote(name)}")
+            dataset = self._file[name] if isinstance(link, h5py.HardLink) else None
+            if not isinstance(dataset, h5py.Dataset) or dataset.external or dataset.is_virtual:
+                raise DataError(
+                    f"{name} is a group, a link or external storage, which is not followed",
+                    hint="store every array in the file itself",
+                )
+            described = Described(tuple(dataset.shape), dataset.dtype)
+            ratio = MOST_DEFLATION if dataset.id.get_create_plist().get_nfilters() else 1
+            if described.nbytes > ratio * min(dataset.id.get_storage_size(), self._size):
+                raise DataError(
+                    f"{name} declares {described.nbytes:,} bytes, more than the file stores",
+                    hint="it may be unfinished or corrupt",
+                )
+        if described.dtype.kind not in "biufc":
+            raise DataError(f"{name} holds {described.dtype}, not numbers")
+        return described
+
+    def read(self, name: str) -> Array:
+        described = self.describe(name)
+        with blaming_damage("HDF5"):
+            dataset = self._file[name]
+            if len(described.shape) != 1:
+                self._job.hold(described.nbytes, "reading the file")
+                array: Array = dataset[...]
+                return array
+            # Whole chunks are read, since any part of a compressed one costs all of it.
+            (chunk,), dtype = dataset.chunks or (1,), described.dtype.newbyteorder("=")
+            self._job.require(3 * chunk * dtype.itemsize, "unpacking a chunk of the file")
+            step = max(paging.BLOCK_BYTES // (chunk * dtype.itemsize), 1) * chunk
+            return paging.collect(len(dataset), dtype, dataset.read_direct, self._job, step)
+
+
+def write_datasets(path: str, attributes: dict[str, str], arrays: dict[str, Streamed]) -> None:
+    h5py = _h5py()
+    # The HDF5 library copes badly with a failed write, so find out first whether there is room.
+    texts = sum(map(len, attributes.values()))
+    reserve(path, sum(array.nbytes for array in arrays.values()) + texts + _OVERHEAD_BYTES)
+    with h5py.File(path, "w", locking=False) as file:
+        file.attrs.update(attributes)
+        for name, array in arrays.items():
+            dataset = file.create_dataset(name, array.shape, array.dtype, track_times=False)
+            done = 0
+            for block in array.blocks():
+                dataset[done : done + len(block)] = block
+                done += len(block)
+            dataset.id.close()  # Where the next one lies must not depend on when this one goes.

@@ -1,0 +1,64 @@
+"""A tensor's arrays as another program's file wants them, retyped a block at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsel.entries import paging
+from sparsel.entries.storage import Storage
+from sparsel.formats.base import Writing
+from sparsel.model.dtypes import PATTERN, Array
+from sparsel.model.shapes import Shape
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import Output
+
+ROLES = ("positions", "coordinates")
+
+
+class Streamed(NamedTuple):
+    """An array whose items are those of `rows`, one after another."""
+
+    shape: Shape
+    dtype: "np.dtype[Any]"
+    rows: Sequence[Array]
+    owner: Storage | None = None
+
+    @classmethod
+    def of(cls, items: Array, dtype: Any = None, owner: Storage | None = None) -> "Streamed":
+        return cls(items.shape, items.dtype if dtype is None else np.dtype(dtype), [items], owner)
+
+    @property
+    def nbytes(self) -> int:
+        return prod(self.shape) * self.dtype.itemsize
+
+    def blocks(self) -> Iterator[Array]:
+        for row in self.rows:
+            for block in paging.blocks(row.reshape(-1)):
+                if block.dtype.kind == "u" and block.itemsize == self.dtype.itemsize:
+                    block = block.view(self.dtype)
+                yield np.ascontiguousarray(block, self.dtype)
+                if self.owner:
+                    self.owner.unload()
+
+
+def streamed_values(storage: Storage, ones: Any = np.float64) -> Streamed:
+    """A pattern's are 1s, of the type `ones`."""
+    layout = storage.layout
+    if layout.dtype is PATTERN:
+        return Streamed.of(np.broadcast_to(ones(1), (layout.entries,)))
+    return Streamed.of(storage.values, owner=storage)
+
+
+def warn_of_widths(
+    written: Mapping[str, "np.dtype[Any]"], options: Writing, output: Output, job: Job
+) -> None:
+    """`written` has the type of each role that the file stores."""
+    for role, stated in zip(ROLES, options.widths, strict=True):
+        if stated and role in written and (bits := 8 * written[role].itemsize) != stated:
+            job.warn(
+                f"the {options.format} format holds these {role} in {bits} bits, not the {stated} "
+                "asked for; spl and raw keep any width",
+                output.name,
+            )

@@ -1,0 +1,1 @@
+"""Text that holds whole arrays as lists of numbers."""

@@ -1,0 +1,1 @@
+"""Text for MLIR, and as MLIR prints it."""

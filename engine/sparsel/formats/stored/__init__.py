@@ -1,0 +1,1 @@
+"""Our own formats, which hold any encoding and share one description."""

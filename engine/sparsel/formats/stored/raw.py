@@ -1,0 +1,107 @@
+"""raw: a folder with one little-endian file per array, which C can `fread`, and a manifest."""
+
+import os
+import re
+from typing import Any
+
+from sparsel.entries.storage import MappedStorage
+from sparsel.entries.validation import layout_from_lengths, validate
+from sparsel.formats.base import Reading, Scanned, Writing
+from sparsel.formats.stored import manifest
+from sparsel.model.errors import DataError, ResourceError, quote
+from sparsel.model.limits import MAX_HEADER_BYTES
+from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.result import Result
+from sparsel.runtime.job import Job
+from sparsel.streams.inputs import Input
+from sparsel.streams.outputs import Output, place_arrays, reserve
+
+_MANIFEST = "manifest.json"
+_OWN_FILES = rf"{_MANIFEST}|(values|(positions|coordinates)_\d+)\.bin"
+
+
+def scan(file: Input, options: Reading, job: Job) -> Scanned:
+    if not (file.is_folder and file.path and os.path.exists(os.path.join(file.path, _MANIFEST))):
+        raise DataError(
+            f"expected a file, or a raw folder with a {_MANIFEST}",
+            hint="name the tensor's file or folder itself",
+        )
+    folder = os.path.realpath(file.path)
+    file.watch.add(os.path.join(file.path, _MANIFEST))
+    with open(_inside(folder, _MANIFEST), "rb") as text:
+        described = manifest.parse_object(text.read(MAX_HEADER_BYTES + 1))
+    shape, dtype, encoding = manifest.read_description(described, "raw")
+    manifest.check_widths(encoding)
+    listed = manifest.member(described, "arrays", dict)
+    arrays: dict[str, Any] = {name: manifest.member(listed, name, dict) for name in listed}
+    layout = layout_from_lengths(
+        shape,
+        dtype,
+        encoding,
+        {name: manifest.member(array, "length", int) for name, array in arrays.items()},
+    )
+    paths = {
+        name: _inside(folder, manifest.member(array, "file", str)) for name, array in arrays.items()
+    }
+    for spec in layout.arrays:
+        file.watch.add(paths[spec.name])
+        size = os.path.getsize(paths[spec.name])
+        if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.dtype.name:
+            raise DataError(
+                f"{spec.name} must be {spec.length:,} items of {spec.dtype}, "
+                f"but its file has {size:,} bytes of {arrays[spec.name].get('dtype')}"
+            )
+
+    def load() -> Source:
+        storage = MappedStorage(layout, {name: (path, 0) for name, path in paths.items()})
+        job.enter(storage.trust)
+        for spec in layout.arrays:
+            if (
+                "crc32" in arrays[spec.name]
+            ):  # A program that writes its own folder may leave it out.
+                manifest.verify_checksum(
+                    spec.name, paths[spec.name], 0, spec.nbytes, arrays[spec.name]["crc32"], job
+                )
+        validate(storage, job)
+        return Source.of_storage(storage, job)
+
+    return Scanned(manifest.header_of(layout, "raw"), load)
+
+
+def _inside(folder: str, name: str) -> str:
+    path = os.path.realpath(os.path.join(folder, name)) if name.isprintable() else ""
+    if os.path.dirname(path) != folder or os.path.isabs(name):
+        raise DataError(f"the manifest names {quote(name)}, which is outside its folder")
+    if not os.path.isfile(path):
+        raise DataError(f"the manifest names {quote(name)}, which is not a file in its folder")
+    return path
+
+
+def write(result: Result, output: Output, options: Writing, job: Job) -> None:
+    if output.replaces:
+        foreign = [
+            name for name in os.listdir(output.replaces) if not re.fullmatch(_OWN_FILES, name)
+        ]
+        if foreign:
+            raise ResourceError(
+                f"the folder holds other files, such as {quote(min(foreign))}, "
+                "so it will not be replaced",
+                path=output.name,
+                hint="name a new or empty folder",
+            )
+    specs = result.layout.arrays
+    places = {spec.name: (os.path.join(output.folder(), f"{spec.name}.bin"), 0) for spec in specs}
+    for spec in specs:
+        reserve(places[spec.name][0], spec.nbytes)
+    checksums = place_arrays(result, places, job)
+    arrays = {
+        spec.name: {
+            "file": f"{spec.name}.bin",
+            "dtype": spec.dtype.name,
+            "length": spec.length,
+            "crc32": checksums[spec.name],
+        }
+        for spec in specs
+    }
+    with open(os.path.join(output.folder(), _MANIFEST), "wb") as file:
+        file.write(manifest.describe(result.layout, arrays=arrays))

@@ -1,0 +1,1 @@
+"""Text with one entry on each line: Matrix Market, the .tns dialects and edge lists."""

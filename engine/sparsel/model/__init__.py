@@ -1,0 +1,1 @@
+"""Values with no I/O: shapes, value types, sort keys, limits and errors."""

@@ -1,0 +1,77 @@
+"""How level coordinates pack into sort keys, and keys and values into records."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from sparsel.model.dtypes import ValueType
+
+Key = Sequence[int]  # The words of a record's key.
+_CODE_BITS = 32
+
+
+class Field(NamedTuple):
+    word: int
+    shift: int
+    mask: int
+
+
+class Coding(NamedTuple):
+    """Values as codes: integers of `bits` bits, with the sign, over 10 to the `decimals`."""
+
+    decimals: int
+    bits: int
+
+
+class Keys(NamedTuple):
+    """Fields fill each word from the top. Coded records keep their value in the bits left over."""
+
+    fields: tuple[Field, ...]
+    words: int
+    dtype: ValueType
+    decimals: int | None = None  # Set if the records are coded.
+
+    @classmethod
+    def for_sizes(cls, sizes: Sequence[int], dtype: ValueType) -> "Keys":
+        words: list[list[int]] = [[]]
+        for bits in (max(size - 1, 0).bit_length() for size in sizes):
+            if sum(words[-1]) + bits > 64:
+                words.append([])
+            words[-1].append(bits)
+        fields = tuple(
+            Field(word, 64 - used, (1 << bits) - 1)
+            for word, widths in enumerate(words)
+            for bits, used in zip(widths, accumulate(widths), strict=True)
+        )
+        return cls(fields, len(words), dtype)
+
+    @property
+    def spare(self) -> int:
+        """Bits of the last word that no field uses."""
+        return self.fields[-1].shift if self.fields else 64
+
+    @property
+    def is_coded(self) -> bool:
+        return self.decimals is not None
+
+    @property
+    def stride(self) -> int:
+        """Words in a record."""
+        return self.words if self.is_coded else self.words + (self.dtype.itemsize + 7) // 8
+
+    def coded(self, codings: Sequence[Coding]) -> "Keys":
+        """Keys for coded records, if codes of all these kinds fit on one scale; else these keys."""
+        decimals = max(coding.decimals for coding in codings)
+        reach = max(2**coding.bits * 10 ** (decimals - coding.decimals) for coding in codings)
+        fits = reach <= 2 ** min(self.spare, _CODE_BITS)
+        return self._replace(decimals=decimals) if fits else self
+
+    def plain(self) -> "Keys":
+        return self._replace(decimals=None)
+
+    def key_of(self, records: memoryview, at: int) -> Key:
+        words = [records[at, word] for word in range(self.words)]
+        return [*words[:-1], words[-1] >> self.spare << self.spare]
+
+    def unpack(self, key: Key) -> tuple[int, ...]:
+        return tuple(key[word] >> shift & mask for word, shift, mask in self.fields)

@@ -1,0 +1,1 @@
+"""The calls into C, and their buffers. Only `boundary` loads it."""

@@ -1,0 +1,108 @@
+"""The one module that loads C. It checks every buffer, and turns a status into a `KernelFault`."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from sparsel._native import ffi as ffi
+from sparsel._native import lib as lib
+from sparsel.model.dtypes import ValueType
+from sparsel.model.keys import Keys
+from sparsel.native.batch import Batch
+from sparsel.native.buffers import Items, view_of
+
+MIRRORS = {
+    None: lib.SPL_SAME,
+    "symmetric": lib.SPL_SAME,
+    "skew-symmetric": lib.SPL_NEGATED,
+    "hermitian": lib.SPL_CONJUGATED,
+}
+_ANY_POINTER = ffi.typeof("void *")
+
+
+class KernelFault(Exception):
+    """A kernel met bad data. Its caller knows how to word that."""
+
+    def __init__(self, status: str, index: int, offset: int, part: int) -> None:
+        super().__init__(status, index, offset, part)
+        self.status, self.index, self.offset, self.part = status, index, offset, part
+
+
+def fault_of(status: int, fault: Any) -> KernelFault:
+    name = ffi.string(ffi.cast("spl_status", status)).removeprefix("SPL_")
+    return KernelFault(name, fault.index, fault.offset, fault.part)
+
+
+def checked(function: Any, *arguments: Any) -> None:
+    fault = ffi.new("spl_fault *")
+    if status := function(*arguments, fault):
+        raise fault_of(status, fault)
+
+
+def require(condition: bool) -> None:
+    if not condition:
+        raise AssertionError("a buffer does not suit its kernel; this is a bug in sparsel")
+
+
+def start_of(items: "Items | bytes | bytearray") -> Any:
+    """A bare pointer, so the caller must hold on to the items. cffi refuses any with gaps.
+
+    One that held them itself could end in a garbage cycle with a memoryview that it has locked,
+    which crashes Python 3.11.
+    """
+    return ffi.cast(_ANY_POINTER, ffi.from_buffer(items))
+
+
+def pointer_to(items: Items, size: int, length: int) -> Any:
+    """Point at `length` items or more, of `size` bytes each."""
+    require(items.itemsize == size and items.nbytes >= length * size)
+    return start_of(items)
+
+
+def words_at(items: Items, length: int = 0) -> Any:
+    return pointer_to(items, 8, length)
+
+
+def values_at(values: Items, dtype: ValueType, length: int) -> Any:
+    size = dtype.itemsize
+    require(values.nbytes == len(values) * size and len(values) >= length if size else True)
+    return start_of(values)
+
+
+def indices_at(items: Items, length: int) -> tuple[Any, int, bool]:
+    code = view_of(items).format.lstrip("<=@")
+    require(code.lower() in "bhilq" and len(items) >= length)
+    return start_of(items), items.itemsize, code.islower()
+
+
+def records_at(keys: Keys, records: memoryview) -> Any:
+    require(records.shape == (len(records), keys.stride))
+    return words_at(records)
+
+
+def batch_struct(batch: Batch) -> tuple[Any, Any]:
+    """Return the struct, and the memory that must outlive it."""
+    columns = ffi.new(
+        "spl_indices[]", [indices_at(column, batch.length) for column in batch.columns]
+    )
+    values = values_at(batch.values, batch.dtype, batch.length)
+    members = (batch.length, len(batch.columns), columns, values, batch.dtype.code)
+    return ffi.new("spl_batch *", members), columns
+
+
+@lru_cache(64)
+def keys_struct(keys: Keys) -> tuple[Any, Any]:
+    fields = ffi.new("spl_field[]", list(keys.fields))
+    members = (keys.words, keys.stride, len(keys.fields), fields, keys.dtype.code)
+    coding = (keys.spare, keys.is_coded, keys.decimals or 0)
+    return ffi.new("spl_keys *", members + coding), fields
+
+
+def address_of(data: memoryview) -> int:
+    return int(ffi.cast("uintptr_t", start_of(data)))
+
+
+def lend(data: memoryview, on_return: Callable[[memoryview], object]) -> memoryview:
+    """A view of `data`. When it and all slices of it are gone, `on_return` gets the data back."""
+    loan = ffi.gc(start_of(data), lambda _: on_return(data))
+    return memoryview(ffi.buffer(loan, len(data)))

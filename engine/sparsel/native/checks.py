@@ -1,0 +1,120 @@
+"""Kernels that only look: they validate arrays, survey entries and compare tensors."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sparsel.model.dtypes import Array, ValueType
+from sparsel.model.keys import Keys
+from sparsel.native.batch import Batch
+from sparsel.native.boundary import (
+    MIRRORS,
+    batch_struct,
+    ffi,
+    indices_at,
+    keys_struct,
+    lib,
+    records_at,
+    require,
+    values_at,
+    words_at,
+)
+from sparsel.native.buffers import Items
+
+
+def _found(index: int, within: range) -> int | None:
+    return index if index < within.stop else None
+
+
+def find_descent(items: Items, within: range) -> int | None:
+    return _found(
+        lib.spl_find_descent(indices_at(items, within.stop), within.start, within.stop), within
+    )
+
+
+def find_outside(items: Items, bias: int, size: int, within: range) -> int | None:
+    source = indices_at(items, within.stop)
+    return _found(lib.spl_find_outside(source, bias, size, within.start, within.stop), within)
+
+
+def find_disorder(
+    run: Sequence[Items], unique: bool, parent_of: Items, within: range
+) -> int | None:
+    columns = ffi.new("spl_indices[]", [indices_at(column, within.stop) for column in run])
+    parents = words_at(parent_of, len(within))
+    return _found(
+        lib.spl_find_disorder(columns, len(run), unique, parents, within.start, within.stop), within
+    )
+
+
+class ValueSurvey(NamedTuple):
+    zeros: int
+    nans: int
+    infinities: int
+    least: int  # Indices, past the end if every value is NaN.
+    greatest: int
+
+
+def survey_values(values: Items, dtype: ValueType, length: int) -> ValueSurvey:
+    survey = ffi.new("spl_value_survey *")
+    lib.spl_survey_values(values_at(values, dtype, length), dtype.code, length, survey)
+    return ValueSurvey(*(getattr(survey, name) for name in ValueSurvey._fields))
+
+
+def survey_triangles(batch: Batch, symmetry: str) -> tuple[int, int, int | None]:
+    """Entries below and above the diagonal, and the first on it that is not its own mirror."""
+    require(len(batch.columns) == 2)
+    survey, (entries, _columns) = ffi.new("spl_triangle_survey *"), batch_struct(batch)
+    lib.spl_survey_triangles(entries, MIRRORS[symmetry], survey)
+    return survey.below, survey.above, _found(survey.bad_diagonal, range(batch.length))
+
+
+def find_decreasing(batch: Batch, tied: int) -> int:
+    entries, _columns = batch_struct(batch)
+    return int(lib.spl_find_decreasing(entries, tied))
+
+
+def add_to_grid(batch: Batch, shape: Sequence[int], steps: Sequence[int], grid: Array) -> None:
+    """Count a matrix's entries, which must be inside `shape`, into the cells of `grid`."""
+    require(
+        len(batch.columns) == 2
+        and all(map(lambda n, step, cells: n <= step * cells, shape, steps, grid.shape))
+    )
+    entries, _columns = batch_struct(batch)
+    lib.spl_bin(entries, list(steps), grid.shape[1], words_at(grid))
+
+
+class Cursor:
+    """One side of a comparison: sorted records, and how many of them have been compared."""
+
+    def __init__(self, keys: Keys, records: memoryview, last: bool) -> None:
+        self.keys, self.records, self.last, self.at = keys, records, last, 0
+
+
+class Compared(NamedTuple):
+    differences: int
+    first: list[tuple[int, int]]  # The index of a record on each side, or -1.
+    largest_gap: float
+    largest: tuple[int, int]
+
+
+def compare_records(
+    a: Cursor, b: Cursor, rtol: float, atol: float, symmetry: str | None, room: int
+) -> Compared:
+    """Move both cursors on until one needs more records. `symmetry` mirrors `b`'s values."""
+    require(a.keys.fields == b.keys.fields and not (a.keys.is_coded or b.keys.is_coded))
+    layouts = [keys_struct(side.keys) for side in (a, b)]
+    cursors = [
+        ffi.new(
+            "spl_cursor *",
+            (layout, records_at(side.keys, side.records), len(side.records), side.at, side.last),
+        )
+        for side, (layout, _fields) in zip((a, b), layouts, strict=True)
+    ]
+    first = ffi.new("spl_pair[]", room)
+    result = ffi.new("spl_comparison *", (rtol, atol, MIRRORS[symmetry], 0, room, first, -1))
+    lib.spl_compare(*cursors, result)
+    a.at, b.at = (cursor.at for cursor in cursors)
+    pairs = [(first[at].a, first[at].b) for at in range(min(room, result.differences))]
+    return Compared(
+        result.differences, pairs, result.largest_gap, (result.largest.a, result.largest.b)
+    )

@@ -1,0 +1,122 @@
+"""Kernels that go straight from compressed fibres, as in CSR, to others."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sparsel.model.dtypes import Array, ValueType
+from sparsel.native.boundary import (
+    ffi,
+    indices_at,
+    lib,
+    pointer_to,
+    require,
+    start_of,
+    values_at,
+    words_at,
+)
+from sparsel.native.buffers import Scratch
+
+MAX_BLOCK_HEIGHT: int = lib.SPL_MAX_BLOCK_HEIGHT
+
+
+class Fibres(NamedTuple):
+    positions: Array
+    coordinates: Array
+    values: Array
+    offset: int = 0
+
+
+def splice_fibres(inputs: Sequence[Fibres], dtype: ValueType, fibres: range, out: Fibres) -> None:
+    def members(part: Fibres, entries: int) -> tuple[Any, ...]:
+        require(part.coordinates.dtype == out.coordinates.dtype)
+        arrays = (
+            indices_at(part.positions, fibres.stop + 1),
+            indices_at(part.coordinates, entries),
+        )
+        return (*arrays, values_at(part.values, dtype, entries), part.offset)
+
+    counts = [int(part.positions[fibres.stop]) for part in inputs]
+    sources = ffi.new("spl_fibres[]", list(map(members, inputs, counts)))
+    target = ffi.new("spl_fibres *", members(out, sum(counts)))
+    lib.spl_splice(sources, len(inputs), dtype.itemsize, fibres.start, fibres.stop, target)
+
+
+class Blocking(NamedTuple):
+    positions: Array
+    columns: Array
+    values: Array
+    height: int
+    width: int
+    row_step: int
+    column_step: int
+    block_positions: Array
+    blocks: tuple[Array, Array] | None = None  # Their columns and values. None only counts them.
+
+
+def merge_blocks(plan: Blocking, block_rows: range) -> None:
+    def indices(array: Array, length: int) -> Any:
+        return pointer_to(array, 4, length)
+
+    require(plan.height <= MAX_BLOCK_HEIGHT)
+    entries, count = (
+        int(plan.positions[block_rows.stop * plan.height]),
+        int(plan.block_positions[block_rows.stop]),
+    )
+    size, blocks = plan.values.itemsize, (ffi.NULL, ffi.NULL)
+    if plan.blocks:
+        blocks = (
+            indices(plan.blocks[0], count),
+            pointer_to(plan.blocks[1], size, count * plan.height * plan.width),
+        )
+    rows = (
+        indices(plan.positions, 1),
+        indices(plan.columns, entries),
+        pointer_to(plan.values, size, entries),
+    )
+    members = (*rows, size, *plan[3:7], indices(plan.block_positions, 1), *blocks)
+    lib.spl_merge_blocks(ffi.new("spl_blocking *", members), block_rows.start, block_rows.stop)
+
+
+class Transposition(NamedTuple):
+    """The columns must be inside the matrix whose transpose has `new_positions`."""
+
+    columns: Array
+    values: Array
+    shift: int
+    new_positions: Array
+    new_rows: Array
+    new_values: Array
+    places: Array
+
+    @property
+    def bands(self) -> int:
+        return -(-(len(self.new_positions) - 1) >> self.shift)
+
+
+def _transposition(plan: Transposition, entries: range) -> Any:
+    count, size = len(plan.columns), plan.values.itemsize if len(plan.values) else 0
+    require(entries.stop <= count and plan.shift <= 16)
+    require(plan.values.nbytes == plan.new_values.nbytes == count * size)
+    sources = (pointer_to(plan.columns, 4, count), start_of(plan.values), size, plan.shift)
+    indices = (pointer_to(plan.new_positions, 4, 1), pointer_to(plan.new_rows, 4, count))
+    targets = (*indices, start_of(plan.new_values), pointer_to(plan.places, 2, count))
+    return ffi.new("spl_transposition *", sources + targets)
+
+
+def count_bands(plan: Transposition, entries: range, counts: Array) -> None:
+    table = pointer_to(counts, 4, plan.bands)
+    lib.spl_count_bands(_transposition(plan, entries), entries.start, entries.stop, table)
+
+
+def deal_bands(plan: Transposition, entries: range, rows: memoryview, starts: Array) -> None:
+    """`starts`, which is used up, has room in each band for what `count_bands` found."""
+    tables = (words_at(rows, len(entries)), pointer_to(starts, 4, plan.bands))
+    lib.spl_deal_bands(_transposition(plan, entries), entries.start, entries.stop, *tables)
+
+
+def order_band(plan: Transposition, band: int, entries: range, scratch: Scratch) -> None:
+    require(band < plan.bands)
+    width = min(len(plan.new_positions) - 1 - (band << plan.shift), 1 << plan.shift)
+    spare = scratch.take(len(entries) * (4 + plan.values.itemsize))
+    layout = _transposition(plan, entries)
+    lib.spl_order_band(layout, band, width, entries.start, entries.stop, start_of(spare))

@@ -1,0 +1,1 @@
+"""From entries to level arrays: pack, partition, sort, reduce, count and assemble."""

@@ -1,0 +1,134 @@
+"""Removes records from a sorted bucket: duplicates, zeros, and what a group has no room for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sparsel.encodings.encoding import Encoding
+from sparsel.entries import remap
+from sparsel.model.errors import DataError, EncodingError
+from sparsel.model.keys import Keys
+from sparsel.model.shapes import Shape
+from sparsel.model.units import format_coordinates
+from sparsel.native import kernels
+from sparsel.native.buffers import Scratch, as_rows
+from sparsel.pipeline.records import Slices
+
+
+class DuplicateError(DataError):
+    """Duplicates were found where they were forbidden. A reader may know their lines."""
+
+
+class Rules(NamedTuple):
+    """What is done to each bucket once it is sorted."""
+
+    shape: Shape
+    encoding: Encoding
+    keys: Keys
+    duplicates: str
+    drop_zeros: bool
+    spans: frozenset[int]
+    watched: tuple[int, ...]
+
+    @property
+    def slots(self) -> int:
+        return self.encoding.levels[-1].slots if self.encoding.levels else 0
+
+    def locate(self, plain_records: memoryview, at: int) -> tuple[int, ...]:
+        return locate(plain_records[at : at + 1], self.keys.plain(), self.encoding, self.shape)
+
+
+def locate(record: memoryview, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+    """The coordinates, by dimension, of one record."""
+    scratch = Scratch()
+    batch = kernels.unpack(keys, record, scratch)
+    program = remap.from_levels(encoding, shape, biased=True)
+    return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
+
+
+def thin_out(
+    rules: Rules, sorted_records: memoryview, portions: list[Slices], scratch: Scratch
+) -> tuple[memoryview, int]:
+    """Fold in any further portions, and remove what must go. Also returns the repeats."""
+    keys, records = rules.keys.plain(), kernels.plain_records(rules.keys, sorted_records, scratch)
+    if portions and rules.duplicates == "sum":
+        records = _sum_portions(rules, records, portions, scratch)
+        repeats = len(sorted_records) + sum(each.length for each in portions) - len(records)
+    else:
+        records, repeats = _merge_portions(rules, records, portions, scratch)
+    if rules.drop_zeros:
+        records = kernels.drop_zeros(keys, records)
+    return _fit_groups(rules, records) if rules.slots else records, repeats
+
+
+def _sum_portions(
+    rules: Rules, first: memoryview, portions: list[Slices], scratch: Scratch
+) -> memoryview:
+    """Sums stay wide until the last portion, so that where portions end changes nothing."""
+    keys = rules.keys.plain()
+    with _blaming(rules, first):
+        tallies = kernels.add_to_tallies(keys, None, first)
+    for portion in portions:
+        with scratch.frame():
+            added, _ = kernels.sort(rules.keys, portion.load(scratch), scratch)
+            added = kernels.plain_records(rules.keys, added, scratch)
+            with _blaming(rules, added):
+                tallies = kernels.add_to_tallies(keys, tallies, added)
+    records = scratch.take_rows(len(tallies), keys.stride)
+    with _blaming(rules, records):
+        kernels.finish_tallies(keys, tallies, records)
+    return records
+
+
+def _merge_portions(
+    rules: Rules, first: memoryview, portions: list[Slices], scratch: Scratch
+) -> tuple[memoryview, int]:
+    keys = rules.keys.plain()
+    records, repeats = _reduce(rules, first)
+    for portion in portions:
+        with scratch.frame():
+            folded = scratch.take_rows(len(records) + portion.length, keys.stride)
+            kernels.copy(records, folded[: len(records)])
+            added = kernels.plain_records(rules.keys, portion.load(scratch), scratch)
+            kernels.copy(added, folded[len(records) :])
+            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
+            records, repeats = as_rows(memoryview(bytearray(folded)), keys.stride), repeats + more
+    return records, repeats
+
+
+def _reduce(rules: Rules, records: memoryview) -> tuple[memoryview, int]:
+    with _blaming(rules, records):
+        return kernels.reduce(rules.keys.plain(), records, rules.duplicates)
+
+
+@contextmanager
+def _blaming(rules: Rules, records: memoryview) -> Iterator[None]:
+    """Word a fault in merging these records."""
+    try:
+        yield
+    except kernels.KernelFault as fault:
+        where = format_coordinates(rules.locate(records, fault.index))
+        if fault.status == "DUPLICATE":
+            raise DuplicateError(
+                f"duplicate entry at {where}, counting from 0",
+                hint="--duplicates sum, first, last, min or max merges them",
+            ) from None
+        raise DataError(
+            f"the sum of the duplicate entries at {where} overflows {rules.keys.dtype}",
+            hint="choose a wider --dtype, or another --duplicates",
+        ) from None
+
+
+def _fit_groups(rules: Rules, records: memoryview) -> memoryview:
+    try:
+        return kernels.fit_groups(rules.keys.plain(), records, rules.slots)
+    except kernels.KernelFault as fault:
+        dimension, _, group = rules.encoding.levels[-1].axis
+        where: list[object] = list(found := rules.locate(records, fault.index))
+        start = found[dimension] // group * group
+        where[dimension] = f"{start}:{start + group}"
+        raise EncodingError(
+            f"the group at ({', '.join(map(str, where))}) has {fault.part} non-zeros, "
+            f"but {rules.slots}:{group} allows {rules.slots} in each group of {group}",
+            hint="coordinates count from 0; prune the tensor, or choose another encoding",
+        ) from None

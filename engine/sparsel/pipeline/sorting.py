@@ -1,0 +1,264 @@
+"""Entries to sorted, reduced and counted pieces: the middle of the pipeline."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from sparsel.encodings.encoding import Encoding, dimension_order, node_spans
+from sparsel.encodings.layout import coordinate_range, needed_bits
+from sparsel.entries import remap
+from sparsel.entries.chunks import EVERY, Chunk, Entries, Feed, Recipe
+from sparsel.entries.staging import Staged
+from sparsel.model.errors import DataError
+from sparsel.model.keys import Key, Keys
+from sparsel.model.shapes import Shape
+from sparsel.native import kernels
+from sparsel.native.batch import Batch, join
+from sparsel.native.buffers import Scratch, as_bytes, as_rows
+from sparsel.pipeline.partitioning import PackedFeed, Partitioner, Sizes
+from sparsel.pipeline.records import Packer, Records, Slices, Unpacked
+from sparsel.pipeline.reducing import DuplicateError as DuplicateError
+from sparsel.pipeline.reducing import Rules, thin_out
+from sparsel.runtime.job import Job
+from sparsel.runtime.store import Store, new_shelf
+
+DUPLICATES = ("sum", "first", "last", "min", "max", "keep", "error")
+
+
+class Piece(NamedTuple):
+    """Sorted records, all after those of the piece before, and what assembly must know of them."""
+
+    records: Records
+    keys: Keys
+    length: int
+    first: Key
+    last: Key
+    changes: dict[int, int]  # For a span of fields, how often it changes inside the piece.
+    extremes: dict[int, tuple[int, int]]  # Of the levels whose coordinates might not fit.
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        records = as_rows(as_bytes(self.records.load(scratch)[which]), self.keys.stride)
+        return kernels.unpack(self.keys, records, scratch)
+
+    def plain_records(self, scratch: Scratch) -> memoryview:
+        """The records as the keys of the whole, which are never coded, describe them."""
+        return kernels.plain_records(self.keys, self.records.load(scratch), scratch)
+
+
+class Sorted(NamedTuple):
+    shape: Shape
+    encoding: Encoding
+    keys: Keys
+    pieces: list[Piece]
+    repeats: int  # Entries whose coordinates an earlier one had.
+    distinct: bool
+    rounded: int
+    shelf: str  # Of the pieces that are spilled.
+
+    def discard(self, job: Job) -> None:
+        """Free the disk that the pieces take. They can still be counted, but no longer loaded."""
+        job.store.discard(self.shelf)
+
+    @property
+    def length(self) -> int:
+        return sum(piece.length for piece in self.pieces)
+
+    def entries(self) -> Entries:
+        recipe = Recipe(remap.from_levels(self.encoding, self.shape, biased=True))
+        order = dimension_order(self.encoding) if self.distinct else None
+        return Entries(self.shape, self.keys.dtype, (Feed(self.pieces, (recipe,)),), order)
+
+    def opened(self, span: int) -> list[int]:
+        """How many nodes each piece opens in a level with this span."""
+        if span == 0:
+            return [piece.length for piece in self.pieces]
+        counts, previous = [], None
+        for piece in self.pieces:
+            inside = piece.changes.get(span, piece.length - 1)
+            counts.append(inside + (self.keys.unpack(piece.first)[:span] != previous))
+            previous = self.keys.unpack(piece.last)[:span]
+        return counts
+
+
+class _Outcome(NamedTuple):
+    piece: Piece | None
+    repeats: int = 0
+    rounded: int = 0
+
+
+def sort(
+    entries: Entries,
+    encoding: Encoding,
+    job: Job,
+    duplicates: str = "sum",
+    drop_zeros: bool = False,
+    release: bool = False,
+) -> Sorted:
+    """Sort into the encoding's order. `release` frees the entries' chunks, which ends their use."""
+    shape = entries.shape
+    keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
+    spans, watched = _counted_spans(encoding), _watched_levels(encoding, shape)
+    rules = Rules(shape, encoding, keys, duplicates, drop_zeros, spans, watched)
+    if job.tuning.fast_paths:
+        rules = rules._replace(keys=_shortest_keys(entries, keys))
+    feeds = [
+        (feed, [Packer.for_recipe(recipe, rules.keys, encoding, shape) for recipe in feed.recipes])
+        for feed in entries.feeds
+    ]
+    in_order = entries.order is not None and entries.order == dimension_order(encoding)
+    # The fast path drops zeros before it casts, and a cast may round a value to zero.
+    casts = any(recipe.casts for feed in entries.feeds for recipe in feed.recipes)
+    shelf = new_shelf()
+    if in_order and not rules.slots and not (drop_zeros and casts) and job.tuning.fast_paths:
+        outcomes = _describe_in_order(feeds, rules, job)
+    else:
+        outcomes = _sort_buckets(feeds, rules, shelf, job, release)
+
+    pieces = [outcome.piece for outcome in outcomes if outcome.piece]
+    repeats = sum(outcome.repeats for outcome in outcomes)
+    repeats += sum(before.last == after.first for before, after in pairwise(pieces))
+    rounded = sum(outcome.rounded for outcome in outcomes)
+    distinct = duplicates != "keep" or not repeats
+    return Sorted(shape, encoding, keys, pieces, repeats, distinct, rounded, shelf)
+
+
+def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
+    """Coded keys, if every chunk holds codes that fit them and no value changes on the way."""
+    codings = [
+        chunk.coding if isinstance(chunk, Staged) and not recipe.casts else None
+        for chunk, recipe in entries.parts
+    ]
+    return keys.coded(list(filter(None, codings))) if codings and all(codings) else keys
+
+
+def _counted_spans(encoding: Encoding) -> frozenset[int]:
+    levels = zip(encoding.levels, node_spans(encoding), strict=True)
+    spans = {span for level, span in levels if not level.traits.fills}
+    return frozenset(spans - {0, len(encoding.levels)})  # These follow from the count of records.
+
+
+def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+    return tuple(
+        depth
+        for depth, level in enumerate(encoding.levels)
+        if level.traits.has_coordinates
+        and needed_bits(*coordinate_range(level, shape), level.axis.is_diagonal)
+        > (encoding.crd_width or 64)
+    )
+
+
+def _describe(
+    rules: Rules, keys: Keys, home: Records, records: memoryview, repeats: int = 0
+) -> Piece | None:
+    if not records:
+        return None
+    extremes = {depth: kernels.extremes(keys.fields[depth], records) for depth in rules.watched}
+    changes = {span: kernels.count_changes(keys, records, span) for span in rules.spans}
+    if repeats and rules.duplicates == "keep":
+        changes[len(keys.fields)] = kernels.count_changes(keys, records, len(keys.fields))
+    first, last = keys.key_of(records, 0), keys.key_of(records, -1)
+    return Piece(home, keys, len(records), first, last, changes, extremes)
+
+
+def _describe_in_order(feeds: Sequence[PackedFeed], rules: Rules, job: Job) -> list[_Outcome]:
+    """Entries that are known to be in order stay where they are, and are packed on demand."""
+    if rules.drop_zeros:
+        feeds = [
+            (
+                feed,
+                [
+                    packer._replace(recipe=packer.recipe._replace(drops_fill=True))
+                    for packer in packers
+                ],
+            )
+            for feed, packers in feeds
+        ]
+    parts = [
+        (chunk, packer) for feed, packers in feeds for chunk in feed.chunks for packer in packers
+    ]
+    if (
+        rules.spans
+        or rules.watched
+        or any(packer.recipe.filters or packer.recipe.casts for _, packer in parts)
+    ):
+        return list(
+            job.run("counting", partial(_describe_part, rules), parts, lambda part: part[0].length)
+        )
+    # There is nothing to count, so the two ends of each chunk tell all.
+    groups = []
+    for packer, alike in groupby(parts, lambda part: part[1]):
+        chunks = [chunk for chunk, _ in alike if chunk.length]
+        groups += [(packer, chunks[at : at + 32]) for at in range(0, len(chunks), 32)]
+    return [each for found in job.map(_describe_by_ends, groups) for each in found]
+
+
+def _describe_part(rules: Rules, part: tuple[Chunk, Packer], scratch: Scratch) -> _Outcome:
+    home = Unpacked([part])
+    records, rounded = home.load_counting(scratch)
+    return _Outcome(_describe(rules, rules.keys, home, records), 0, rounded)
+
+
+def _describe_by_ends(group: tuple[Packer, list[Chunk]], scratch: Scratch) -> list[_Outcome]:
+    (packer, chunks), batches = group, []
+    for chunk in chunks:
+        with scratch.frame():
+            ends = join([chunk.load(scratch, slice(None, None, max(chunk.length - 1, 1)))])
+        batches += [ends] if ends.length == 2 else [ends, ends]
+    keys, records = packer.keys, scratch.take_rows(2 * len(chunks), packer.keys.words)
+    packer.for_keys_only().pack(join(batches), records, scratch)
+    pairs = [
+        (keys.key_of(records, at), keys.key_of(records, at + 1)) for at in range(0, len(records), 2)
+    ]
+    return [
+        _Outcome(Piece(Unpacked([(chunk, packer)]), keys, chunk.length, *pair, {}, {}))
+        for chunk, pair in zip(chunks, pairs, strict=True)
+    ]
+
+
+def _sort_buckets(
+    feeds: Sequence[PackedFeed], rules: Rules, shelf: str, job: Job, release: bool
+) -> list[_Outcome]:
+    count = sum(chunk.length * len(packers) for feed, packers in feeds for chunk in feed.chunks)
+    sizes, run_shelf = Sizes.for_records(count, rules.keys, job), new_shelf()
+    group_bits = rules.keys.fields[-1].mask.bit_length() if rules.slots else 0
+    partitioner = Partitioner(rules.keys, group_bits, sizes, run_shelf, job)
+    buckets: list[list[Slices]] = []
+    for bucket in partitioner.buckets(feeds, release):
+        portions = bucket.portions(sizes.run) if bucket.length > sizes.largest_bucket else [bucket]
+        # Too many copies of one key: to be kept they need no sorting, else they are folded in turn.
+        buckets += [[portion] for portion in portions] if rules.duplicates == "keep" else [portions]
+    task = partial(_sort_bucket, rules, job.store, shelf)
+    try:
+        outcomes = list(
+            job.run(
+                "sorting", task, buckets, lambda portions: sum(part.length for part in portions)
+            )
+        )
+    except DataError:  # The job may go on: to find the lines, or to try another encoding.
+        job.store.discard(shelf)
+        raise
+    finally:
+        job.store.discard(run_shelf)
+    return [*outcomes, _Outcome(None, 0, partitioner.rounded)]
+
+
+def _sort_bucket(
+    rules: Rules, store: Store, shelf: str, portions: list[Slices], scratch: Scratch
+) -> _Outcome:
+    home, keys = portions[0], rules.keys
+    records, moved = kernels.sort(keys, home.load(scratch), scratch)
+    repeats = len(records) - 1 - kernels.count_changes(keys, records, len(keys.fields))
+    merges = (repeats and rules.duplicates != "keep") or len(portions) > 1
+    if merges or rules.drop_zeros or rules.slots:
+        plain, repeats = thin_out(rules, records, portions[1:], scratch)
+        # A sum may have no code, and then this one bucket stays plain.
+        coded = kernels.coded_records(keys, plain, scratch) if keys.is_coded else None
+        keys, records = (keys.plain(), plain) if coded is None else (keys, coded)
+
+    if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
+        block = store.keep(shelf, records.nbytes, partial(kernels.copy, records), scratch)
+        home = Slices.of_block(block, len(records), keys.stride)
+    elif moved or len(records) < home.length:
+        home = home.overwritten(records)
+    return _Outcome(_describe(rules, keys, home, records, repeats), repeats)

@@ -1,0 +1,1 @@
+"""Who runs tasks, within what budget, and where blocks wait."""

@@ -1,0 +1,89 @@
+"""What a job may use, and who hears from it."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from sparsel.model.errors import SparselWarning, UsageError
+from sparsel.model.limits import MAX_THREADS
+from sparsel.model.units import parse_bytes
+
+
+class Progress(NamedTuple):
+    """How far one stage of a job has come. `total` is None for a stream of unknown length."""
+
+    stage: str
+    done: int
+    total: int | None
+    unit: str  # bytes or entries
+
+
+class Tuning(NamedTuple):
+    """Sizes that suit the caches. No result depends on them; tests shrink them to prove it."""
+
+    text_bytes: int = 2**21
+    chunk_entries: int = 2**17
+    bucket_entries: int = 2**17
+    fast_paths: bool = True
+    vectors: bool = True
+
+
+class Settings(NamedTuple):
+    threads: int | None = None
+    memory: int | None = None
+    tmp_dir: str | None = None
+    scheduler: str | None = None
+    on_progress: Callable[[Progress], None] | None = None
+    on_warning: Callable[[SparselWarning], None] | None = None
+    tuning: Tuning = Tuning()
+    durable: bool = False
+
+
+_current: ContextVar[Settings | None] = ContextVar("sparsel_settings", default=None)
+
+
+def current_settings() -> Settings:
+    return _current.get() or Settings()
+
+
+@contextmanager
+def overridden(**changes: Any) -> Iterator[None]:
+    given = {name: value for name, value in changes.items() if value is not None}
+    token = _current.set(current_settings()._replace(**given))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def resources(
+    *,
+    threads: int | None = None,
+    memory: int | str | None = None,
+    tmp_dir: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+    on_warning: Callable[[SparselWarning], None] | None = None,
+    durable: bool | None = None,
+) -> Iterator[None]:
+    """Set what the calls that this thread makes inside the `with` block may use.
+
+    By default they use every core and most of the free memory, spill to the system's temporary
+    folder, and warn through `warnings`. `scheduler` is a Dask scheduler's address, or `local`.
+    An output that replaces a file is synced to disk first; with `durable`, a new one is too.
+    """
+    if threads is not None and not 1 <= threads <= MAX_THREADS:
+        raise UsageError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads}")
+    with overridden(
+        threads=threads,
+        memory=None if memory is None else parse_bytes(memory),
+        tmp_dir=None if tmp_dir is None else os.fspath(tmp_dir),
+        scheduler=scheduler,
+        on_progress=on_progress,
+        on_warning=on_warning,
+        durable=durable,
+    ):
+        yield

@@ -1,0 +1,1 @@
+"""Bytes in and out: compressed, watched for changes, and put in place atomically."""
