@@ -405,6 +405,12 @@ bool spl_assemble_tree(const spl_keys *keys, const uint64_t *records, size_t cou
 
 /* ---- walk.c ---- */
 
+/* Writes `first`, and each number that is `step` above the one before. */
+void spl_count_up(uint64_t first, uint64_t step, size_t count, uint64_t *numbers);
+
+/* Copies the item at each of the node positions, which must be inside `items`. */
+void spl_take(spl_indices items, const uint64_t *nodes, size_t count, void *taken);
+
 /* Replaces ascending node positions with their parents'. `positions` is valid, for `parents`
  * parents, with `scale` items each: 2 for a loose level, else 1. */
 void spl_find_parents(spl_indices positions, uint64_t parents, uint64_t scale, uint64_t *nodes,

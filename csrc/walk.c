@@ -69,3 +69,26 @@ void spl_divide_nodes(uint64_t fanout, uint64_t *nodes, size_t count, uint64_t *
     for (size_t at = 0; at < count; at++)
         nodes[at] = divide(by, nodes[at], &places[at]);
 }
+
+void spl_count_up(uint64_t first, uint64_t step, size_t count, uint64_t *numbers)
+{
+    for (size_t at = 0; at < count; at++, first += step)
+        numbers[at] = first;
+}
+
+SPECIALISED void take_items(const char *items, size_t bytes, const uint64_t *nodes, size_t count,
+                            char *taken)
+{
+    for (size_t at = 0; at < count; at++)
+        memcpy(taken + at * bytes, items + nodes[at] * bytes, bytes);
+}
+
+void spl_take(spl_indices items, const uint64_t *nodes, size_t count, void *taken)
+{
+    if (items.bytes == 4)
+        take_items(items.data, 4, nodes, count, taken);
+    else if (items.bytes == 8)
+        take_items(items.data, 8, nodes, count, taken);
+    else
+        take_items(items.data, items.bytes, nodes, count, taken);
+}

@@ -16,7 +16,7 @@ import pytest
 import sparsel
 from sparsel.runtime.job import Job
 from sparsel.streams import outputs
-from sparsel.streams.outputs import commit_together, make_folder
+from sparsel.streams.drafts import commit_together, make_folder
 from sparsel_cli.parsing import parse
 
 OLD, NEW = sparsel.from_dense(np.eye(2)), sparsel.from_dense(2 * np.eye(3))

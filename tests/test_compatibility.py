@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.encodings.levels import FORMATS
+from sparsel.encodings.level_formats import FORMATS
 from support import ROOT, decode
 
 FOLDER = ROOT / "tests/data/version1"

@@ -26,7 +26,8 @@ from sparsel.pipeline.conversion import Source, Target, drop_zeros
 from sparsel.pipeline.result import Unassembled
 from sparsel.pipeline.sorting import sort
 from sparsel.runtime.job import Job
-from sparsel.streams.outputs import commit_together, make_folder, open_output
+from sparsel.streams.drafts import commit_together, make_folder
+from sparsel.streams.outputs import open_output
 
 
 class Compacted(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sparsel.api.tensor import Tensor
+from sparsel.api.tensor import Tensor, storage_of
 
 
 class Node(NamedTuple):
@@ -20,16 +20,14 @@ def _children(tensor: Tensor, depth: int, parent: int) -> list[Node]:
     if depth == len(tensor.encoding.levels):
         return []
     level = tensor.encoding.levels[depth]
-    if step := level.traits.positions_per_parent:
-        start, stop = tensor.positions(depth)[step * parent :][:2].tolist()
-    else:
-        count = level.fanout(tensor.shape) if level.traits.fills else 1
-        start, stop = parent * count, (parent + 1) * count
+    children = level.traits.children(storage_of(tensor).levels[depth], parent)
     return [
         Node(
             at,
-            int(tensor.coordinates(depth)[at]) if level.traits.has_coordinates else at - start,
+            int(tensor.coordinates(depth)[at])
+            if level.traits.has_coordinates
+            else at - children.start,
             _children(tensor, depth + 1, at),
         )
-        for at in range(start, stop)
+        for at in children
     ]

@@ -26,7 +26,7 @@ from sparsel.native.buffers import Scratch
 from sparsel.pipeline.conversion import Target, warn_of_rounding
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.runtime.job import Job
-from sparsel.streams.outputs import commit_together, make_folder
+from sparsel.streams.drafts import commit_together, make_folder
 
 _INDEX = re.compile(r"\{index(?::(0\d)d?)?\}")
 

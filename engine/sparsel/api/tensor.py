@@ -7,7 +7,7 @@ from typing import Any
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, Part, spans
+from sparsel.entries.chunks import Entries, Part
 from sparsel.entries.storage import Storage
 from sparsel.entries.transforms import Index
 from sparsel.formats import files
@@ -16,6 +16,7 @@ from sparsel.formats.files import Destination, StrPath
 from sparsel.model.dtypes import F64, Array, ValueType
 from sparsel.model.errors import DataError, SparselWarning, UsageError, choose, warn_caller
 from sparsel.model.shapes import Shape
+from sparsel.model.spans import spans
 from sparsel.model.units import counted, format_shape
 from sparsel.native.batch import public_values
 from sparsel.native.buffers import Scratch
@@ -268,6 +269,10 @@ class Tensor:
         from sparsel.api.notebook import layout_html
 
         return layout_html(self._storage)
+
+
+def storage_of(tensor: Tensor) -> Storage:
+    return tensor._storage
 
 
 def source_of(tensor: Tensor, job: Job) -> Source:

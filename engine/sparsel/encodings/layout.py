@@ -60,7 +60,7 @@ class Layout(NamedTuple):
         specs = []
         for depth, level in enumerate(self.encoding.levels):
             if level.traits.positions_per_parent:
-                length = positions_length(level, self.parents(depth))
+                length = level.traits.positions_length(self.parents(depth))
                 specs.append(
                     ArraySpec("positions", depth, index_type(self.encoding.pos_width), length)
                 )
@@ -83,10 +83,6 @@ class Layout(NamedTuple):
         }
 
 
-def positions_length(level: Level, parents: int) -> int:
-    return parents + 1 if level.traits.positions_per_parent == 1 else 2 * parents
-
-
 def index_type(width: int | None, signed: bool = False) -> ValueType:
     assert width is not None
     return integer_type(width // 8, signed)
@@ -96,10 +92,7 @@ def count_nodes(encoding: Encoding, shape: Shape, opened: Sequence[int]) -> tupl
     """Nodes per level, given how many the entries open in each level that has positions."""
     nodes, count = [], 1
     for level, own in zip(encoding.levels, opened, strict=True):
-        if level.traits.fills:
-            count *= level.fanout(shape)
-        elif level.traits.positions_per_parent:
-            count = own
+        count = level.traits.count_nodes(count, level.fanout(shape), own)
         nodes.append(count)
     return tuple(nodes)
 

@@ -3,13 +3,24 @@
 import re
 from collections.abc import Sequence
 
-from sparsel.encodings.levels import Axis, Level
+from sparsel.encodings.axes import Axis
+from sparsel.encodings.level_formats import FORMATS
+from sparsel.encodings.level_formats.compressed import Compressed
+from sparsel.encodings.level_formats.dense import Dense
+from sparsel.encodings.level_formats.diagonal_run import Range
+from sparsel.encodings.level_formats.structured import Structured
+from sparsel.encodings.levels import Level
 from sparsel.model.errors import EncodingError, UsageError, unknown_name
 from sparsel.model.shapes import check_permutation
 
 NAMES = ("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4")
 _MATRICES = {"csr": "ds", "csc": "ds:1,0", "dcsr": "ss", "dcsc": "ss:1,0"}
-_LETTERS = {"d": "dense", "c": "compressed", "s": "compressed", "u": "compressed", "q": "singleton"}
+# For each letter: its level format, and whether the level is unique.
+_LETTERS = {
+    letter: (name, bool(is_unique))
+    for name, format_ in FORMATS.items()
+    for is_unique, letter in enumerate(format_.letters)
+}
 _NUMBER = r"\d{1,20}"
 _SHORT = (
     rf"(?:(?P<blocks>bs[rc]):(?P<rows>{_NUMBER})(?:x(?P<columns>{_NUMBER}))?"
@@ -52,33 +63,32 @@ def _named(word: str, rank: int) -> list[Level]:
     if word in _MATRICES:
         return parse_short(_MATRICES[word], 2)[1]
     if word == "dia":
-        return [Level(Axis(1, "-", 0), "compressed"), Level(Axis(1), "range")]
+        return [Level(Axis(1, "-", 0), Compressed.name), Level(Axis(1), Range.name)]
     letters = {"coo": coo_letters(rank), "csf": "s" * rank, "dense": "d" * rank}.get(word, word)
     if not set(letters) <= set(_LETTERS):
         raise unknown_name("encoding", word, NAMES)
     levels: list[Level] = []
     for dimension, letter in enumerate(letters):
-        if letter == "c" and levels and not levels[-1].unique:
-            levels.append(Level(Axis(dimension), "singleton", unique=False))
-        else:
-            levels.append(Level(Axis(dimension), _LETTERS[letter], unique=letter != "u"))
+        if letter == "c" and (not levels or levels[-1].unique):  # With no run to continue.
+            letter = "s"
+        levels.append(Level(Axis(dimension), *_LETTERS[letter]))
     return levels
 
 
 def _blocks(name: str, rows: int, columns: int) -> list[Level]:
     outer = [Axis(0, "floordiv", rows), Axis(1, "floordiv", columns)]
     first, second = outer if name == "bsr" else reversed(outer)
-    inner = [Level(Axis(0, "mod", rows), "dense"), Level(Axis(1, "mod", columns), "dense")]
-    return [Level(first, "dense"), Level(second, "compressed"), *inner]
+    inner = [Level(Axis(0, "mod", rows), Dense.name), Level(Axis(1, "mod", columns), Dense.name)]
+    return [Level(first, Dense.name), Level(second, Compressed.name), *inner]
 
 
 def _structured(slots: int, group: int, rank: int) -> list[Level]:
     if rank == 0:
         raise EncodingError(f"a scalar has no dimension to store as {slots}:{group}")
     return [
-        *(Level(Axis(dimension), "dense") for dimension in range(rank - 1)),
-        Level(Axis(rank - 1, "floordiv", group), "dense"),
-        Level(Axis(rank - 1, "mod", group), "structured", slots=slots),
+        *(Level(Axis(dimension), Dense.name) for dimension in range(rank - 1)),
+        Level(Axis(rank - 1, "floordiv", group), Dense.name),
+        Level(Axis(rank - 1, "mod", group), Structured.name, slots=slots),
     ]
 
 
@@ -86,7 +96,9 @@ def short_name(rank: int, levels: Sequence[Level]) -> str | None:
     """Return the plainest short spelling of exactly these levels, if they have one."""
     order = list(dict.fromkeys(level.axis.dimension for level in levels))
     suffix = "" if order == sorted(order) else ":" + ",".join(map(str, order))
-    letters = "".join(map(_letter, levels)) if len(levels) == rank else "csf"
+    letters = "".join(level.letter for level in levels)
+    if len(levels) != rank or "?" in letters:
+        letters = "csf"
     candidates = [*_MATRICES, "dia", *(name + suffix for name in ("dense", "coo", "csf", letters))]
     blocks = {
         level.axis.dimension: level.axis.operand for level in levels if level.axis.operator == "mod"
@@ -96,9 +108,3 @@ def short_name(rank: int, levels: Sequence[Level]) -> str | None:
     if levels and levels[-1].slots:
         candidates.append(f"{levels[-1].slots}:{levels[-1].axis.operand}{suffix}")
     return next((name for name in candidates if parse_short(name, rank)[1] == list(levels)), None)
-
-
-def _letter(level: Level) -> str:
-    if level.format == "singleton":
-        return "q" if level.unique else "c"
-    return "d" if level.traits.fills else "s" if level.unique else "u"

@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from sparsel.encodings.levels import FORMATS, INDEX_WIDTH, Axis, Level, Operator
+from sparsel.encodings.axes import Axis, Operator
+from sparsel.encodings.level_formats import FORMATS
+from sparsel.encodings.levels import INDEX_WIDTH, Level
 from sparsel.model.errors import UsageError, choose, quote
 
 _EXAMPLE = "for example (i, j) -> (j : dense, i : compressed)"
@@ -118,23 +120,25 @@ def _parse_axis(text: str, names: list[str]) -> Axis:
 
 
 def _parse_level(axis: Axis, text: str) -> Level:
-    pattern = r"(\w+)(?:\[([0-9]{1,20}),([0-9]{1,20})\])?(?:\(([\w,]*)\))?"
+    pattern = r"(\w+)(?:\[([0-9]{1,20}(?:,[0-9]{1,20})?)\])?(?:\(([\w,]*)\))?"
     match = re.fullmatch(pattern, text.replace(" ", ""))
     if not match:
         raise UsageError(f"{quote(text.strip())} is not a level format", hint=_EXAMPLE)
     name = choose("level format", match[1], FORMATS)
     properties = {
         choose("level property", word, ("nonunique", "nonordered", "soa"))
-        for word in (match[4] or "").split(",")
+        for word in (match[3] or "").split(",")
         if word
     }
-    if (name == "structured") != bool(match[2]) or (match[3] and int(match[3]) != axis.operand):
+    numbers = [int(number) for number in (match[2] or "").split(",") if number]
+    slots = FORMATS[name].slots_from(numbers, axis.operand)
+    if slots is None:
         raise UsageError(
             f"{axis} cannot be stored as {text.strip()}",
             hint="an n:m level looks like j mod 4 : structured[2, 4]",
         )
     unique, ordered = "nonunique" not in properties, "nonordered" not in properties
-    return Level(axis, name, unique, ordered, "soa" in properties, int(match[2] or 0))
+    return Level(axis, name, unique, ordered, "soa" in properties, slots)
 
 
 def _parse_old(members: dict[str, str]) -> tuple[int, list[Level]]:

@@ -1,16 +1,17 @@
 """A tensor as chunks of entries that have yet to be loaded: what flows down the pipeline."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from sparsel.entries.remap import Remap
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import CastError
 from sparsel.model.shapes import Shape
+from sparsel.model.spans import spans
 from sparsel.model.units import format_coordinates
 from sparsel.native import kernels
 from sparsel.native.batch import Batch, public_values
 from sparsel.native.buffers import Scratch
+from sparsel.native.program import Remap
 from sparsel.runtime.job import Job
 
 EVERY = slice(None)
@@ -150,10 +151,6 @@ class HeldChunk(NamedTuple):
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
         return self.batch.pick(which)
-
-
-def spans(length: int, step: int) -> Iterator[range]:
-    return (range(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def held_entries(batch: Batch, shape: Shape, job: Job) -> Entries:

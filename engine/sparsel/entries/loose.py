@@ -18,7 +18,7 @@ def drop_spare_slots(
     for depth, parents in enumerate((1, *count_nodes(encoding, shape, opened))[:-1]):
         name = f"positions_{depth}"
         spare = len(arrays.get(name, ())) == 2 * parents + 1
-        if spare and levels[depth].format == "loose_compressed":
+        if spare and levels[depth].traits.allows_gaps:
             trimmed[name] = arrays[name][:-1]
     return trimmed
 

@@ -14,9 +14,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import Array
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Items, allocate, as_bytes
 from sparsel.runtime.job import Job
 

@@ -3,17 +3,20 @@
 import threading
 import weakref
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from sparsel.encodings.encoding import dimension_order
 from sparsel.encodings.layout import Layout
+from sparsel.encodings.level_formats.base import StoredLevel
 from sparsel.entries import remap
-from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe, spans
+from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe
 from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.errors import DataError
-from sparsel.native import kernels
+from sparsel.model.spans import spans
 from sparsel.native.batch import Batch
-from sparsel.native.buffers import Items, Scratch, allocate_array
+from sparsel.native.buffers import Scratch, allocate_array
+from sparsel.native.nodes import Nodes, listed
 from sparsel.runtime.job import Job
 from sparsel.streams.traps import set_traps
 from sparsel.streams.watching import changed
@@ -40,6 +43,20 @@ class Storage:
     @property
     def values(self) -> Array:
         return self.arrays["values"] if "values" in self.arrays else allocate_array(0, PATTERN)
+
+    @cached_property
+    def levels(self) -> list[StoredLevel]:
+        layout, nothing = self.layout, self.values[:0]
+        return [
+            StoredLevel(
+                positions=self.arrays.get(f"positions_{depth}", nothing),
+                coordinates=self.arrays.get(f"coordinates_{depth}", nothing),
+                parents=layout.parents(depth),
+                fanout=level.fanout(layout.shape),
+                is_root=depth == 0,
+            )
+            for depth, level in enumerate(layout.encoding.levels)
+        ]
 
     def unload(self) -> None:
         """Let go of any pages that can be read again from a file. Call it before each piece."""
@@ -120,39 +137,11 @@ class Walk(NamedTuple):
         storage, leaves = self.storage, self.leaves[which]
         storage.unload()  # Mapped pages count as this process's memory.
         layout, columns = storage.layout, []
-        # Consecutive nodes stay a range for as long as they can, so that arrays need no copy.
-        nodes: memoryview | range = leaves if leaves.step == 1 else _listed(leaves)
-        for depth, level in reversed(list(enumerate(layout.encoding.levels))):
-            traits = level.traits
-            if traits.has_coordinates:
-                columns.append(_take(storage.arrays[f"coordinates_{depth}"], nodes, scratch))
-            if depth == 0 and not traits.has_coordinates:
-                columns.append(_listed(nodes))
-            elif depth > 0 and traits.fills:
-                nodes = _listed(nodes)
-                places = kernels.divide_nodes(level.fanout(layout.shape), nodes, scratch)
-                columns += [] if traits.has_coordinates else [places]
-            elif depth > 0 and traits.positions_per_parent:
-                positions, scale = storage.arrays[f"positions_{depth}"], traits.positions_per_parent
-                nodes = kernels.find_parents(
-                    positions, layout.parents(depth), scale, nodes, scratch
-                )
+        nodes: Nodes = leaves if leaves.step == 1 else listed(leaves, scratch)
+        for level, stored in reversed(
+            list(zip(layout.encoding.levels, storage.levels, strict=True))
+        ):
+            coordinates, nodes = level.traits.climb(stored, nodes, scratch)
+            columns.append(coordinates)
         values = storage.values[leaves.start : leaves.stop : leaves.step]
         return Batch(len(leaves), columns[::-1], values, layout.dtype)
-
-
-def _listed(nodes: memoryview | range) -> memoryview:
-    import numpy as np
-
-    if isinstance(nodes, range):
-        return np.arange(nodes.start, nodes.stop, nodes.step, dtype=np.uint64).data
-    return nodes
-
-
-def _take(array: Array, nodes: memoryview | range, scratch: Scratch) -> Items:
-    import numpy as np
-
-    if isinstance(nodes, range):
-        return array[nodes.start : nodes.stop]
-    taken = np.frombuffer(scratch.take(len(nodes) * array.itemsize), array.dtype)
-    return array.take(np.frombuffer(nodes, np.int64), out=taken, mode="clip")

@@ -7,14 +7,14 @@ import numpy as np
 
 from sparsel.encodings.encoding import Encoding, fit_blocks
 from sparsel.encodings.layout import Layout, count_nodes
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import BOOL, ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
-from sparsel.native import kernels
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch
-from sparsel.native.checks import find_descent, find_disorder, find_outside
+from sparsel.native.checks import find_disorder, find_outside
+from sparsel.native.nodes import listed
 from sparsel.runtime.job import Job
 
 
@@ -58,7 +58,7 @@ def validate(storage: Storage, job: Job) -> None:
                     f"outside a level of size {layout.level_sizes[depth]}"
                 )
     for depth, level in enumerate(levels):
-        if level.traits.has_coordinates and level.format != "singleton":
+        if level.traits.has_coordinates and not level.traits.is_branchless:
             strict &= _check_order(storage, depth, job)
     if (
         layout.dtype is BOOL
@@ -102,15 +102,8 @@ def _check_positions(storage: Storage, depth: int, job: Job) -> None:
 
 
 def _find_bad_position(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
-    positions = storage.arrays[f"positions_{depth}"]
-    at = find_descent(positions, within)
-    if at is None and storage.layout.encoding.levels[depth].traits.positions_per_parent == 2:
-        start = max(within.start + within.start % 2, 2)  # Each span starts where the last ended.
-        gaps = np.flatnonzero(
-            positions[start : within.stop : 2] != positions[start - 1 : within.stop - 1 : 2]
-        )
-        return start + 2 * int(gaps[0]) if len(gaps) else None
-    return at
+    traits = storage.layout.encoding.levels[depth].traits
+    return traits.find_bad_position(storage.levels[depth].positions, within)
 
 
 def _find_outside(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
@@ -128,7 +121,7 @@ def _check_order(storage: Storage, depth: int, job: Job) -> bool:
     """Check a level, with the singletons that tell its repeats apart. True if it is strict."""
     levels, nodes = storage.layout.encoding.levels, storage.layout.nodes[depth]
     level, end = levels[depth], depth + 1
-    while not level.unique and end < len(levels) and levels[end].format == "singleton":
+    while not level.unique and end < len(levels) and levels[end].traits.is_branchless:
         end += 1
     at = _first(storage, partial(_find_disorder, range(depth, end), True), nodes, job)
     if at is None or not level.ordered:
@@ -149,12 +142,7 @@ def _find_disorder(
 ) -> int | None:
     layout, depth = storage.layout, run.start
     level, within = layout.encoding.levels[depth], range(max(within.start - 1, 0), within.stop)
-    if level.slots:
-        parents = np.arange(within.start, within.stop, dtype=np.uint64).data
-        kernels.divide_nodes(level.slots, parents, scratch)
-    else:
-        positions, scale = storage.arrays[f"positions_{depth}"], level.traits.positions_per_parent
-        parents = kernels.find_parents(positions, layout.parents(depth), scale, within, scratch)
+    parents = listed(level.traits.parents_of(storage.levels[depth], within, scratch), scratch)
     return find_disorder(
         [storage.arrays[f"coordinates_{at}"] for at in run], unique, parents, within
     )

@@ -69,6 +69,10 @@ def values_at(values: Items, dtype: ValueType, length: int) -> Any:
     return start_of(values)
 
 
+def is_signed(items: Items) -> bool:
+    return view_of(items).format.islower()
+
+
 def indices_at(items: Items, length: int) -> tuple[Any, int, bool]:
     code = view_of(items).format.lstrip("<=@")
     require(code.lower() in "bhilq" and len(items) >= length)

@@ -25,12 +25,6 @@ def _found(index: int, within: range) -> int | None:
     return index if index < within.stop else None
 
 
-def find_descent(items: Items, within: range) -> int | None:
-    return _found(
-        lib.spl_find_descent(indices_at(items, within.stop), within.start, within.stop), within
-    )
-
-
 def find_outside(items: Items, bias: int, size: int, within: range) -> int | None:
     source = indices_at(items, within.stop)
     return _found(lib.spl_find_outside(source, bias, size, within.start, within.stop), within)

@@ -8,8 +8,7 @@ from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sparsel.entries.remap import Remap
-from sparsel.model.dtypes import Array, ValueType
+from sparsel.model.dtypes import ValueType
 from sparsel.model.keys import Coding, Field, Key, Keys
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
@@ -29,6 +28,7 @@ from sparsel.native.boundary import (
 )
 from sparsel.native.boundary import KernelFault as KernelFault
 from sparsel.native.buffers import Items, Scratch, view_of
+from sparsel.native.program import Remap
 
 
 def _remap(remap: Remap, drop_zeros: bool, scratch: Scratch) -> tuple[Any, Any]:
@@ -354,24 +354,3 @@ def assemble(
     )
     if not (are_whole and lib.spl_assemble_tree(*arguments)):
         checked(lib.spl_assemble, *arguments)
-
-
-def find_parents(
-    positions: Array, parents: int, scale: int, nodes: memoryview | range, scratch: Scratch
-) -> memoryview:
-    """The parent of each node. The nodes ascend, and an array of them is overwritten."""
-    source = (indices_at(positions, (parents - 1) * scale + 2 if parents else 0), parents, scale)
-    if isinstance(nodes, range):
-        require(nodes.step == 1)
-        found = scratch.take_items(len(nodes))
-        lib.spl_expand_parents(*source, nodes.start, words_at(found), len(found))
-        return found
-    lib.spl_find_parents(*source, words_at(nodes), len(nodes))
-    return nodes
-
-
-def divide_nodes(fanout: int, nodes: memoryview, scratch: Scratch) -> memoryview:
-    """Overwrite nodes with their parents, and return each one's place among its siblings."""
-    places = scratch.take_items(len(nodes))
-    lib.spl_divide_nodes(fanout, words_at(nodes), len(nodes), words_at(places))
-    return places

@@ -8,13 +8,14 @@ import numpy as np
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import ArraySpec, Layout, count_nodes, with_default_widths
 from sparsel.entries import paging
-from sparsel.entries.chunks import EVERY, Chunk, held_entries, spans
+from sparsel.entries.chunks import EVERY, Chunk, held_entries
 from sparsel.entries.storage import Storage
 from sparsel.entries.validation import layout_from_lengths, validate
 from sparsel.model.dtypes import BOOL, PATTERN, Array, ValueType, value_type
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape, check_rank, check_shape
+from sparsel.model.spans import spans
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.checks import find_disorder, find_outside
@@ -197,7 +198,7 @@ def level_storage(
         lengths = {name: len(array) for name, array in arrays.items()}
         return layout_from_lengths(sizes, dtype, encoding.with_widths(64, 64), lengths)
 
-    if any(level.format == "loose_compressed" for level in encoding.levels):
+    if any(level.traits.allows_gaps for level in encoding.levels):
         from sparsel.entries.loose import close_gaps, drop_spare_slots
 
         arrays = drop_spare_slots(arrays, encoding, sizes)

@@ -162,7 +162,7 @@ def _check_singletons(sorted_: Sorted, layout: Layout, opened: list[int], job: J
     doubtful = [
         depth
         for depth, level in enumerate(levels)
-        if level.format == "singleton"
+        if level.traits.is_branchless
         and (
             opened[depth] != layout.parents(depth) or (depth > 0 and levels[depth - 1].traits.fills)
         )
@@ -216,7 +216,7 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
     plans = tuple(
         LevelPlan(
             level.traits.kernel,
-            level.fanout(shape) if level.traits.fills else 0,
+            level.fanout(shape),
             level.axis.bias(shape),
             0 if span == len(levels) else span,  # Only a nonunique level meets duplicates.
         )
@@ -229,7 +229,7 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
             ends = {spec: spec.length for spec in specs}
         else:
             reached = _reached(
-                plans, keys.unpack(piece.last), [total[number + 1] for total in totals]
+                layout, keys.unpack(piece.last), [total[number + 1] for total in totals]
             )
             ends = {spec: _end_of(spec, layout, reached) for spec in specs}
         windows = {spec: range(starts[spec], ends[spec]) for spec in specs}
@@ -240,13 +240,12 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
         starts, previous = ends, piece and piece.last
 
 
-def _reached(plans: tuple[LevelPlan, ...], fields: tuple[int, ...], opened: list[int]) -> list[int]:
+def _reached(layout: Layout, fields: tuple[int, ...], opened: list[int]) -> list[int]:
     """The position of a piece's last entry at the root and in each level."""
     reached = [0]
-    for plan, field, count in zip(plans, fields, opened, strict=True):
-        # A structured group is never cut, so its piece owns all of its slots.
-        place = plan.fanout - 1 if plan.kernel == "SPL_STRUCTURED" else field
-        reached.append(reached[-1] * plan.fanout + place if plan.fanout else count - 1)
+    for level, field, count in zip(layout.encoding.levels, fields, opened, strict=True):
+        fanout = level.fanout(layout.shape)
+        reached.append(level.traits.last_node(reached[-1], fanout, field, count))
     return reached
 
 

@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import remap
 from sparsel.entries.chunks import Chunk, Recipe
-from sparsel.entries.remap import Remap
 from sparsel.entries.staging import Staged
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Keys
@@ -19,6 +18,7 @@ from sparsel.native import kernels
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import address_of
 from sparsel.native.buffers import Scratch, as_bytes, as_items
+from sparsel.native.program import Remap
 from sparsel.runtime.store import Block, Spilled, read_spilled
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, spans
+from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import Array
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Items, Scratch
 from sparsel.pipeline.assembly import Assembly, assembly_tasks
 from sparsel.pipeline.sorting import Sorted

@@ -4,25 +4,20 @@ import errno
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from sparsel.entries.chunks import spans
-from sparsel.entries.storage import Place
 from sparsel.model.errors import ResourceError, from_os_error
-from sparsel.model.units import format_bytes
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch, allocate, as_bytes
-from sparsel.pipeline.result import ArrayTask, Result
-from sparsel.runtime.fileio import write_at
+from sparsel.runtime.fileio import reserve, write_at
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import Spilled, Store, load_block, new_shelf
 from sparsel.runtime.turns import Turns
 from sparsel.streams import drafts
 from sparsel.streams.compression import COMPRESSOR_BYTES, Compression, compress, split_compression
-from sparsel.streams.drafts import commit_together as commit_together
-from sparsel.streams.drafts import make_folder as make_folder
 
 Item = TypeVar("Item")
 
@@ -289,53 +284,3 @@ def _render_to_disk(
 
 def _copy_block(path: str, move: tuple[Spilled, int], scratch: Scratch) -> None:
     write_at(path, move[1], load_block(move[0], scratch))
-
-
-def reserve(path: str, size: int) -> None:
-    """Make a file `size` bytes long now, so that a full disk is found before the work is done."""
-    disk = os.statvfs(os.path.dirname(path))
-    free = disk.f_bavail * disk.f_frsize
-    # To stand in for a disk that cannot allocate, the C library reads and writes in place.
-    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
-        start = file.seek(0, os.SEEK_END)
-        if disk.f_blocks and size - start > free:  # A disk of no blocks does not know its size.
-            raise OSError(
-                errno.ENOSPC,
-                f"no space left for {format_bytes(size - start)}: "
-                f"the disk has {format_bytes(free)} free",
-            )
-        if size > start and hasattr(os, "posix_fallocate"):
-            try:
-                os.posix_fallocate(file.fileno(), start, size - start)
-            except OSError as error:
-                if error.errno not in (errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL):
-                    raise
-        file.truncate(size)
-
-
-def place_arrays(result: Result, places: Mapping[str, Place], job: Job) -> dict[str, int]:
-    """Write every level array at its place, in parallel pieces, and return the CRC-32 of each."""
-    from isal.isal_zlib import crc32_combine
-
-    checksums = dict.fromkeys(places, 0)
-    tasks = result.array_tasks(job)
-    for written in job.run(
-        "writing", partial(_place_windows, places), tasks, lambda task: task.nbytes, "bytes"
-    ):
-        for name, checksum, size in written:
-            checksums[name] = crc32_combine(checksums[name], checksum, size)
-    return checksums
-
-
-def _place_windows(
-    places: Mapping[str, Place], task: ArrayTask, scratch: Scratch
-) -> list[tuple[str, int, int]]:
-    from isal.isal_zlib import crc32
-
-    written = []
-    for name, (first, items) in task.produce(scratch).items():
-        if len(items):
-            (path, offset), data = places[name], as_bytes(items)
-            written.append((name, crc32(data), len(data)))
-            write_at(path, offset + first * (len(data) // len(items)), data)
-    return written

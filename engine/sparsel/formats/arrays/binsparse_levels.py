@@ -93,8 +93,7 @@ def levels_of(encoding: Encoding) -> Levels | None:
     """The same levels in Binsparse's terms, if it has them."""
     if any(level.axis.operator or not level.ordered for level in encoding.levels):
         return None
-    letters = {"dense": "dd", "compressed": "us", "singleton": "cq"}
-    spelled = "".join(letters.get(level.format, "??")[level.unique] for level in encoding.levels)
+    spelled = "".join(level.letter for level in encoding.levels)
     # Above a sparse level, a run of singletons would repeat its tuples, which must be distinct.
     runs = re.findall(r"d|s|uc*q?(?=d|$)", spelled)
     if "".join(runs) != spelled:

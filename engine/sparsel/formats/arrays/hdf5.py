@@ -8,8 +8,8 @@ from sparsel.formats.arrays.numpy_files import MOST_DEFLATION, Described, blamin
 from sparsel.formats.arrays.streamed import Streamed
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError, missing_extra, quote
+from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
-from sparsel.streams.outputs import reserve
 
 _OVERHEAD_BYTES = 2**16  # More than the metadata of a few datasets.
 

@@ -16,10 +16,12 @@ from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold,
 from sparsel.model.dtypes import BOOL
 from sparsel.pipeline.arrays import dense_layout, value_array
 from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
-from sparsel.streams.outputs import Output, place_arrays, reserve
+from sparsel.streams.outputs import Output
 
 _LEAST_MAPPED_BYTES = 2**22  # Many small inputs should not each keep a file open.
 

@@ -17,10 +17,10 @@ from sparsel.native.buffers import Scratch
 from sparsel.pipeline.arrays import coordinate_source
 from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
-from sparsel.runtime.fileio import write_at
+from sparsel.runtime.fileio import reserve, write_at
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
-from sparsel.streams.outputs import Output, reserve
+from sparsel.streams.outputs import Output
 
 _PREFIX = struct.Struct("<iQQ")  # The kind, and the bytes in an index and in a value.
 

@@ -8,11 +8,11 @@ import numpy as np
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.entries import paging
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape, check_shape
+from sparsel.model.spans import spans
 from sparsel.native.batch import public_values
 from sparsel.pipeline import arrays
 from sparsel.pipeline.conversion import Source, Target, convert

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import Array, ValueType, value_type
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch
 from sparsel.native.text import print_list
 from sparsel.runtime.job import Job

@@ -7,11 +7,11 @@ import numpy as np
 
 from sparsel.encodings.layout import Layout
 from sparsel.encodings.levels import Level
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.formats.base import Writing
 from sparsel.formats.lists.writing import write_list, write_values
 from sparsel.model.dtypes import Array
+from sparsel.model.spans import spans
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
 from sparsel.streams.outputs import Output
@@ -22,8 +22,8 @@ _BLOCK_ROWS = 2**17
 def interleaved_levels(levels: Sequence[Level]) -> range:
     """The levels whose coordinates share one array: a compressed one and its singletons."""
     for depth, (above, level) in enumerate(pairwise(levels)):
-        if above.traits.positions_per_parent and level.format == "singleton" and not level.soa:
-            run = takewhile(lambda each: each.format == "singleton", levels[depth + 1 :])
+        if above.traits.positions_per_parent and level.traits.is_branchless and not level.soa:
+            run = takewhile(lambda each: each.traits.is_branchless, levels[depth + 1 :])
             return range(depth, depth + 1 + len(list(run)))
     return range(0)
 
@@ -46,7 +46,7 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
                 for at, depth in enumerate(run):
                     items[rows, at] = storage.arrays[f"coordinates_{depth}"][rows]
                 storage.unload()
-        elif spec.role == "positions" and levels[spec.level].format == "loose_compressed":
+        elif spec.role == "positions" and levels[spec.level].traits.allows_gaps:
             items = np.append(items, items[-1:] if len(items) else items.dtype.type(0))
         arrays.append((spec.role, spec.level, items))
     return arrays
@@ -55,7 +55,7 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
 def _copied_bytes(layout: Layout) -> int:
     """What `mlir_arrays` takes. Loose positions count twice, as they are read whole too."""
     levels, sizes = layout.encoding.levels, {spec.name: spec.nbytes for spec in layout.arrays}
-    loose = [depth for depth, level in enumerate(levels) if level.format == "loose_compressed"]
+    loose = [depth for depth, level in enumerate(levels) if level.traits.allows_gaps]
     table = sum(sizes[f"coordinates_{depth}"] for depth in interleaved_levels(levels))
     return table + 2 * sum(sizes[f"positions_{depth}"] for depth in loose)
 

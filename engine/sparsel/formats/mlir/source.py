@@ -6,12 +6,12 @@ from itertools import pairwise
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.encodings.levels import IndexWidth, Level
-from sparsel.entries.chunks import spans
 from sparsel.formats.base import Contents, Writing, cannot_hold
 from sparsel.formats.comments import as_comments
 from sparsel.formats.lists.writing import write_list
 from sparsel.formats.mlir.printed import interleaved_levels, mlir_arrays
 from sparsel.model.dtypes import F64, PATTERN, Array, ValueType
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
@@ -108,7 +108,7 @@ def _suits_runtime(layout: Layout) -> bool:
     encoding, dtype = layout.encoding, layout.dtype
     levels = encoding.levels
     repeating = [depth for depth, level in enumerate(levels) if not level.unique]
-    singletons = [depth for depth, level in enumerate(levels) if level.format == "singleton"]
+    singletons = [depth for depth, level in enumerate(levels) if level.traits.is_branchless]
     run = list(interleaved_levels(levels))
     if levels[-1].slots or repeating[:1] != run[:1] or singletons != run[1:]:
         return False
@@ -141,20 +141,23 @@ def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
     whole = [axis.dimension for axis in axes if not axis.operator]
     if len(whole) < len(axes) and whole != list(range(len(whole))):
         return "blocks, unless the dimensions without any are the leading ones, stored in order"
-    if levels[0].format == "singleton":
+    if levels[0].traits.is_branchless:
         return "a singleton first level"
     for above, level in pairwise(levels):
-        if level.format == "singleton" and above.traits.fills:
+        if level.traits.is_branchless and above.traits.fills:
             return "a singleton level under a dense one"
-        if level.format == above.format == "singleton" and level.soa != above.soa:
+        if level.traits.is_branchless and above.traits.is_branchless and level.soa != above.soa:
             return "singleton levels of which only some are soa"
-    runs = sum(above.format != "singleton" == level.format for above, level in pairwise(levels))
+    runs = sum(
+        level.traits.is_branchless and not above.traits.is_branchless
+        for above, level in pairwise(levels)
+    )
     if runs > 1:
         return "two separate runs of singleton levels"
     if (run := interleaved_levels(levels)) and run.stop < len(levels):
         return "levels under a singleton level that is not soa"
     if levels[-1].slots and (
-        any(level.format != "dense" for level in levels[:-1])
+        any(not level.traits.is_full for level in levels[:-1])
         or sum(axis.operator == "mod" for axis in axes) > 1
     ):
         return "a structured level under sparse levels, or with other blocks"

@@ -7,12 +7,12 @@ from typing import Any
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.entries.chunks import spans
 from sparsel.formats.base import Header
 from sparsel.model.dtypes import ValueType, value_type
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.model.shapes import Shape, check_shape
+from sparsel.model.spans import spans
 from sparsel.model.units import format_bytes
 from sparsel.native.buffers import Scratch
 from sparsel.runtime.fileio import read_at

@@ -11,10 +11,12 @@ from sparsel.formats.stored import manifest
 from sparsel.model.errors import DataError, ResourceError, quote
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
-from sparsel.streams.outputs import Output, place_arrays, reserve
+from sparsel.streams.outputs import Output
 
 _MANIFEST = "manifest.json"
 _OWN_FILES = rf"{_MANIFEST}|(values|(positions|coordinates)_\d+)\.bin"

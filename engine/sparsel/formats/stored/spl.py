@@ -12,10 +12,12 @@ from sparsel.formats.stored import manifest
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
-from sparsel.streams.outputs import Output, place_arrays, reserve
+from sparsel.streams.outputs import Output
 
 MANIFEST = "sparsel.json"
 _ALIGNMENT = 64

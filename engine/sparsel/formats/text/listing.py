@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from sparsel.entries import remap, transforms
 from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe, count_entries
-from sparsel.entries.remap import Remap
 from sparsel.entries.staging import Staged, release
 from sparsel.formats.base import MOST_PROBLEMS, Header, Reading, warn_of_rounded_text
 from sparsel.formats.text.chunks import ParsedChunk, Parser, parse_chunks
@@ -24,6 +23,8 @@ from sparsel.model.shapes import Shape
 from sparsel.model.units import counted
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
+from sparsel.native.nodes import listed
+from sparsel.native.program import Remap
 from sparsel.native.text import LineFormat
 from sparsel.pipeline.conversion import Source
 from sparsel.runtime.job import Job
@@ -244,10 +245,8 @@ class _Cells(NamedTuple):
         return self.values.length
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
-        import numpy as np
-
         places = range(self.first, self.first + self.length)[which]
-        column = np.arange(places.start, places.stop, places.step, dtype=np.uint64)
+        column = listed(places, scratch)
         return self.values.load(scratch, which)._replace(columns=[column])
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe, length_of
-from sparsel.entries.remap import Remap
 from sparsel.entries.staging import Staged
 from sparsel.formats.base import MOST_PROBLEMS
 from sparsel.model.dtypes import U64, Array
@@ -14,6 +13,7 @@ from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
+from sparsel.native.program import Remap
 from sparsel.pipeline.sorting import Piece, sort
 from sparsel.runtime.job import Job
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import partial
 
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, Part, count_rounded, spans
+from sparsel.entries.chunks import Entries, Part, count_rounded
 from sparsel.model.dtypes import F64, I64, U64
 from sparsel.model.shapes import Shape
+from sparsel.model.spans import spans
 from sparsel.model.units import counted
 from sparsel.native.buffers import Scratch
 from sparsel.native.text import print_entries

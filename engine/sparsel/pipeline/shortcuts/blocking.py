@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from sparsel.encodings.axes import Axis
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout, count_nodes
-from sparsel.encodings.levels import Axis, Level
+from sparsel.encodings.levels import Level
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import TYPES
 from sparsel.native.buffers import Scratch, allocate_array

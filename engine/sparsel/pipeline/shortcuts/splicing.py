@@ -7,10 +7,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sparsel.encodings.layout import Layout, count_nodes, with_default_widths
-from sparsel.entries.chunks import spans
 from sparsel.entries.storage import Storage
 from sparsel.entries.transforms import concat_shape
 from sparsel.model.dtypes import Array
+from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch, allocate_array
 from sparsel.native.fibres import Fibres, splice_fibres
 from sparsel.runtime.job import Job

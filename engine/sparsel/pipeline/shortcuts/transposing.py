@@ -5,15 +5,17 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
+from sparsel.encodings.axes import Axis
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.encodings.levels import Axis, Level
-from sparsel.entries.chunks import spans
+from sparsel.encodings.levels import Level
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import TYPES, Array
+from sparsel.model.spans import spans
 from sparsel.native import kernels
 from sparsel.native.buffers import HUGE_PAGE, Scratch, allocate_array, as_bytes
 from sparsel.native.fibres import Transposition, count_bands, deal_bands, order_band
+from sparsel.native.nodes import find_parents
 from sparsel.runtime.job import Job
 
 _MOST_BANDS = 1024  # More would overrun the cache while dealing.
@@ -95,7 +97,7 @@ def _deal(
     plan: Transposition, positions: Array, item: tuple[range, Array], scratch: Scratch
 ) -> None:
     entries, starts = item
-    rows = kernels.find_parents(positions, len(positions) - 1, 1, entries, scratch)
+    rows = find_parents(positions, len(positions) - 1, 1, entries, scratch)
     deal_bands(plan, entries, rows, starts)
 
 
