@@ -23,9 +23,7 @@ with atheris.instrument_imports(include=["sparsel"]):
     from sparsel.formats.stored import manifest
     from sparsel.runtime.settings import Tuning, overridden
 
-    for entry in registry.FORMATS.values():
-        if entry.reads and entry.name != "binsparse":
-            _ = entry.module
+    list(registry.FORMATS.values())  # Loaded here, so that they are instrumented.
 
 from seeds import FILE_MARK, TEXT_FORMATS
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import sparsel
-from sparsel.formats import files
+from sparsel.formats import reading as files
 from sparsel.formats.registry import FORMATS
 from sparsel.runtime.job import Job
 from support import COMMAND, tiny_chunks

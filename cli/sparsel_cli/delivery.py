@@ -1,14 +1,13 @@
 """What becomes of the tensor that a command makes: it is written and summed up, or else shown."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
-from functools import partial
+from contextlib import closing
 from typing import Any
 
 from sparsel import Plan
 from sparsel.encodings.layout import Layout
 from sparsel.formats.base import Contents, Written
-from sparsel.formats.files import Destination
+from sparsel.formats.writing import Destination
 from sparsel.model.errors import UsageError
 from sparsel.model.units import counted, format_bytes, format_shape
 from sparsel.runtime.settings import current_settings
@@ -29,7 +28,9 @@ class Delivery:
         check_writing(writing)
 
     def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
-        action = partial(self.deliver, plan, inputs[0])
+        def action() -> None:
+            self.deliver(plan, inputs[0])
+
         return Task(action, resources, inputs, self.writes(inputs[0]), self._writing.quiet)
 
     def writes(self, path: str) -> list[str]:
@@ -37,50 +38,40 @@ class Delivery:
         pattern = self._writing.output
         return [named_after(path, pattern)] if pattern else ["-"] if self._listing else []
 
-    def deliver(
-        self,
-        plan: Plan,
-        path: str,
-        is_labelled: bool = False,
-        alongside: AbstractContextManager[object] | None = None,
-    ) -> None:
-        """`is_labelled` names the input, `path`, in the report, for when there are several.
-
-        `alongside` writes other files, which must be in place before anything is reported.
-        """
+    def deliver(self, plan: Plan, path: str, is_labelled: bool = False) -> Layout:
+        """`is_labelled` names the input, `path`, in the report, for when there are several."""
         source = path if is_labelled else None
         if self._permutation is not None:
             plan = plan.permute(self._permutation)
         if self._writing.output is None:
-            with alongside or nullcontext():
-                self._show(plan, source)
-            return
-        with output_for(path, self._writing.output) as output, alongside or nullcontext():
+            return self._show(plan, source)
+        with output_for(path, self._writing.output) as output:
             layout = self._write(plan, output, self._writing.to_format)
         journal().written.append(output)
         labels = {} if source is None else {"path": source, "output": output}
         summarise(layout, output, self._writing, labels)
+        return layout
 
-    def _show(self, plan: Plan, source: str | None) -> None:
+    def _show(self, plan: Plan, source: str | None) -> Layout:
         if self._listing is None:
             tensor = plan.build(**self._keywords)
             from sparsel_cli.views.canvas import display
             from sparsel_cli.views.layout import layout_view
 
             display(layout_view(tensor, source))
-        elif source is None:
-            self._write(plan, "-", self._listing)
-        else:
-            self._list_on_one_line(plan, source)
+            return tensor.layout
+        if source is None:
+            return self._write(plan, "-", self._listing)
+        return self._list_on_one_line(plan, source)
 
-    def _list_on_one_line(self, plan: Plan, source: str) -> None:
+    def _list_on_one_line(self, plan: Plan, source: str) -> Layout:
         """The JSON is held back until it is whole, so that a failure leaves no part of a line."""
         import json
 
         with closing(Store(0, current_settings().tmp_dir)) as store:
             try:
                 with terminal.captured(store) as capture:
-                    self._write(plan, "-", self._listing)
+                    layout = self._write(plan, "-", self._listing)
             finally:
                 terminal.release(capture.err, to_stderr=True)
             labels = json.dumps({"path": source} | journal().new_warnings())
@@ -88,6 +79,7 @@ class Delivery:
             for at, chunk in enumerate(capture.out.drain()):
                 terminal.write((chunk if at else chunk[1:]).replace(b"\n", b""))
             terminal.write(b"\n")
+        return layout
 
     def _write(self, plan: Plan, output: str, format_: str | None) -> Written:
         with terminal.data_path(output) as path:

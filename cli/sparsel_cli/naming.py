@@ -4,28 +4,16 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sparsel.formats.registry import by_suffix
+from sparsel.formats.registry import stem_of
 from sparsel.model.errors import from_os_error
 from sparsel.runtime.store import new_shelf
-from sparsel.streams.compression import split_compression
 
 STEM = "{stem}"
 _ATTEMPTS = 10
 
 
 def named_after(path: str, pattern: str) -> str:
-    return pattern.replace(STEM, _stem(path))
-
-
-def _stem(path: str) -> str:
-    if path == "-":
-        return "stdin"
-    name = split_compression(os.path.basename(os.path.abspath(path)))[0]
-    format_ = by_suffix(name)
-    for suffix in format_.suffixes if format_ else ():
-        if name.lower().endswith(suffix):
-            return name[: -len(suffix)]
-    return os.path.splitext(name)[0]
+    return pattern.replace(STEM, "stdin" if path == "-" else stem_of(path))
 
 
 @contextmanager

@@ -1,21 +1,23 @@
 """The options that commands share. A parameter whose type is a group stands for all its fields."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, NamedTuple
 
 import sparsel
-from sparsel.api.plan import merged
 from sparsel.encodings.encoding import expand_file
 from sparsel.encodings.names import NAMES
 from sparsel.entries.transforms import SYMMETRIES
-from sparsel.formats.files import reading_options
+from sparsel.formats.file_format import FileFormat
+from sparsel.formats.reading import reading_options
 from sparsel.formats.registry import FORMATS
 from sparsel.model.dtypes import TYPES
 from sparsel.model.errors import UsageError, quote
 from sparsel.model.shapes import check_permutation
-from sparsel.pipeline.conversion import ZEROS, Target
 from sparsel.pipeline.sorting import DUPLICATES
+from sparsel.pipeline.target import ZEROS, Target
+
+Choices = Iterable[str] | Callable[[], Iterable[str]]
 
 
 class Declared(NamedTuple):
@@ -25,7 +27,7 @@ class Declared(NamedTuple):
     help: str
     value: str | None = None  # Its name in the help.
     panel: str | None = None
-    suggest: tuple[str, ...] = ()  # For shell completion.
+    suggest: Choices = ()  # For shell completion, and for {choices} in the help.
     least: int | None = None
 
 
@@ -34,10 +36,15 @@ def option(
     help: str,
     value: str | None = None,
     panel: str | None = None,
-    suggest: Iterable[str] = (),
+    suggest: Choices = (),
     least: int | None = None,
 ) -> Declared:
-    return Declared(names, help, value, panel, tuple(suggest), least)
+    return Declared(names, help, value, panel, suggest, least)
+
+
+def _formats(can: Callable[[FileFormat], bool]) -> Callable[[], list[str]]:
+    """Asked only for help and completion, as it loads every format."""
+    return lambda: [each.name for each in FORMATS.values() if can(each)]
 
 
 def argument(name: str, help: str) -> Declared:
@@ -57,8 +64,6 @@ def integers(text: str, name: str) -> tuple[int, ...]:
 
 
 _READING, _RESULT, _WRITING, _RESOURCES = "Reading", "The result", "Writing", "Resources"
-_READ = [name for name, format_ in FORMATS.items() if format_.reads]
-_WRITTEN = [name for name, format_ in FORMATS.items() if format_.writes]
 
 Input = Annotated[str, argument("IN", "A tensor file, or - for standard input.")]
 Inputs = Annotated[list[str], argument("IN...", "Tensor files, or - for standard input.")]
@@ -133,9 +138,9 @@ OutputFormat = Annotated[
     option(
         "--to",
         value="FORMAT",
-        help=f"The format to write, if the suffix does not say: {', '.join(_WRITTEN)}.",
+        help="The format to write, if the suffix does not say: {choices}.",
         panel=_WRITING,
-        suggest=_WRITTEN,
+        suggest=_formats(lambda each: each.writes),
     ),
 ]
 Symmetry = Annotated[
@@ -156,9 +161,9 @@ class Reading(NamedTuple):
         option(
             "--from",
             value="FORMAT",
-            help=f"The input's format, if its contents and suffix do not say: {', '.join(_READ)}.",
+            help="The input's format, if its contents and suffix do not say: {choices}.",
             panel=_READING,
-            suggest=_READ,
+            suggest=_formats(lambda each: each.reads),
         ),
     ] = None
     index_base: Annotated[
@@ -178,13 +183,6 @@ class Reading(NamedTuple):
 
     def scan(self, path: str) -> sparsel.Plan:
         return sparsel.scan(path, **self.keywords())
-
-
-def resolved(plan: sparsel.Plan, duplicates: str | None, dtype: str | None) -> sparsel.Plan:
-    """The library's reports sum duplicates. Any other rule has to be applied before them."""
-    if duplicates is None or duplicates.lower() == "sum":
-        return plan
-    return merged(plan, duplicates, dtype)
 
 
 class Result(NamedTuple):

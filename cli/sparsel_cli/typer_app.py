@@ -64,12 +64,13 @@ def _flattened(name: str) -> Callable[..., dict[str, Any]]:
 def _for_typer(declared: Declared) -> Any:
     if declared.names is None:
         return typer.Argument(metavar=declared.value, help=declared.help, show_default=False)
+    choices = list(declared.suggest() if callable(declared.suggest) else declared.suggest)
     return typer.Option(
         *declared.names,
-        help=declared.help,
+        help=declared.help.replace("{choices}", ", ".join(choices)),
         metavar=declared.value,
         rich_help_panel=declared.panel,
-        autocompletion=(lambda: list(declared.suggest)) if declared.suggest else None,
+        autocompletion=(lambda: choices) if choices else None,
         min=declared.least,
         show_default=False,
     )

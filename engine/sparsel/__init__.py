@@ -1,12 +1,18 @@
 """Sparse tensors in any level encoding, to and from any file format.
 
-Names load on first use, so that importing sparsel costs nothing until then.
+Names load on first use, so that importing sparsel costs nothing until then. The packages form a
+stack, each importing only from those before it:
+
+    model, native, encodings, runtime, streams, entries, pipeline, steps, formats, api, analysis
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sparsel import former_modules
+
 __version__ = "0.1.0"
+former_modules.install()
 
 if TYPE_CHECKING:
     from sparsel.analysis.advice import advise as advise
@@ -29,7 +35,7 @@ if TYPE_CHECKING:
     from sparsel.api.splitting import split as split
     from sparsel.api.tensor import Tensor as Tensor
     from sparsel.encodings.encoding import Encoding as Encoding
-    from sparsel.formats.files import read_header as read_header
+    from sparsel.formats.reading import read_header as read_header
     from sparsel.model.errors import DataError as DataError
     from sparsel.model.errors import EncodingError as EncodingError
     from sparsel.model.errors import ResourceError as ResourceError
@@ -49,7 +55,7 @@ _NAMES = {
     "api.splitting": "split",
     "encodings.encoding": "Encoding",
     "model.errors": "DataError EncodingError ResourceError SparselError SparselWarning UsageError",
-    "formats.files": "read_header",
+    "formats.reading": "read_header",
     "api.plan": "Plan concat read scan",
     "runtime.settings": "resources",
     "api.tensor": "Tensor",
@@ -60,6 +66,8 @@ if not TYPE_CHECKING:  # A type checker would take any name at all for one of th
     __all__ = sorted(_MODULES)
 
     def __getattr__(name: str) -> Any:
+        if name in former_modules.HOMES:
+            return import_module(f"sparsel.{name}")
         if name not in _MODULES:
             raise AttributeError(f"module 'sparsel' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"sparsel.{_MODULES[name]}"), name)

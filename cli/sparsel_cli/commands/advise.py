@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import sparsel
-from sparsel.pipeline.conversion import Target
+from sparsel.pipeline.target import Target
 from sparsel_cli import terminal
 from sparsel_cli.options import (
     Duplicates,
@@ -14,7 +14,6 @@ from sparsel_cli.options import (
     ReadingDtype,
     Resources,
     option,
-    resolved,
 )
 from sparsel_cli.task import Task
 
@@ -43,7 +42,7 @@ def command(
     plan = reading.scan(path)
 
     def advise() -> None:
-        advice = sparsel.advise(resolved(plan, duplicates, dtype), dtype=dtype)
+        advice = sparsel.advise(plan, dtype=dtype, duplicates=duplicates)
         if as_json:
             terminal.print_json(advice.summary())
         else:

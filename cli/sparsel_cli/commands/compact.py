@@ -3,7 +3,7 @@
 import os
 from typing import Annotated
 
-import sparsel
+from sparsel.formats.text.maps import map_paths
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.journal import journal
@@ -36,14 +36,13 @@ def command(
     plan, delivery = reading.scan(path), Delivery(result, writing)
     maps = maps and named_after(path, maps)
 
+    plan = plan.compact(
+        maps=maps or None, dtype=result.dtype, zeros=result.zeros, duplicates=result.duplicates
+    )
+
     def compact() -> None:
-        compacted = sparsel.compact(
-            plan, dtype=result.dtype, zeros=result.zeros, duplicates=result.duplicates
-        )
-        paths = compacted.map_paths(maps) if maps else []
-        delivery.deliver(
-            compacted.plan, path, alongside=compacted.writing_maps(maps) if maps else None
-        )
+        layout = delivery.deliver(plan, path)
+        paths = map_paths(maps, len(layout.shape)) if maps else []
         journal().written += paths
         for written in paths:
             if not writing.quiet and not writing.as_json:

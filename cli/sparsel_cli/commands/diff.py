@@ -4,7 +4,7 @@ from typing import Annotated
 
 import sparsel
 from sparsel.model.errors import UsageError
-from sparsel.pipeline.conversion import Target
+from sparsel.pipeline.target import Target
 from sparsel_cli import terminal
 from sparsel_cli.options import (
     Duplicates,
@@ -14,7 +14,6 @@ from sparsel_cli.options import (
     Resources,
     argument,
     option,
-    resolved,
 )
 from sparsel_cli.task import Task
 
@@ -48,8 +47,7 @@ def command(
     plans = reading.scan(path), reading.scan(other)
 
     def compare() -> int:
-        a, b = (resolved(plan, duplicates, dtype) for plan in plans)
-        report = sparsel.diff(a, b, rtol=rtol, atol=atol, dtype=dtype)
+        report = sparsel.diff(*plans, rtol=rtol, atol=atol, dtype=dtype, duplicates=duplicates)
         if as_json:
             terminal.print_json(report.summary())
         elif not quiet:

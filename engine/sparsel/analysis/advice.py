@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from sparsel.api.plan import Plan, open_source
-from sparsel.api.tensor import Tensor
+from sparsel.api.plan import Input, merged_by_rule
 from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
 from sparsel.encodings.layout import (
     Layout,
@@ -18,14 +17,14 @@ from sparsel.encodings.layout import (
 from sparsel.encodings.names import coo_letters
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, least_shape, length_of
-from sparsel.formats.files import StrPath
-from sparsel.model.dtypes import PATTERN, value_type
+from sparsel.model.dtypes import PATTERN, TypeName
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
 from sparsel.native import kernels
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.conversion import merged_by_rows
 from sparsel.pipeline.sorting import Piece, Sorted, sort
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 _EXHAUSTIVE_RANK = 4
@@ -55,11 +54,14 @@ class Advice(NamedTuple):
         return {"candidates": rows, "exhaustive": self.exhaustive, "zeros": self.zeros}
 
 
-def advise(source: StrPath | Tensor | Plan, *, dtype: Any = None) -> Advice:
+def advise(
+    source: Input, *, dtype: "TypeName | None" = None, duplicates: str | None = None
+) -> Advice:
     """Size the tensor under level orders, dense and compressed mixes, blocks, diagonals and n:m."""
-    wanted = None if dtype is None else value_type(dtype)
+    target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
-        merged = merged_by_rows(open_source(source, job, wanted), wanted, job)
+        opened = merged_by_rule(source, target).open(job, target.dtype)
+        merged = merged_by_rows(opened.load(), target.dtype, job)
         adviser = _Adviser(merged, job)
         found = {each.encoding.levels: each for each in adviser.candidates()}
         ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.formats import files
-from sparsel.formats.base import MOST_PROBLEMS
-from sparsel.formats.files import StrPath
+from sparsel.formats.base import MOST_PROBLEMS, StrPath
+from sparsel.formats.reading import read_source, reading_options
 from sparsel.model.errors import DataError, SparselError, SparselWarning, UsageError
-from sparsel.pipeline.conversion import Source, Target, convert
+from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.result import Unassembled
+from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Options, Target
 from sparsel.runtime.job import Job
 from sparsel.runtime.settings import overridden
 from sparsel.streams.watching import InputChanged
@@ -48,12 +49,12 @@ def check(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Report:
     """Check a file, and that its tensor fits `encoding`. The keywords are those of `read`."""
     name, target = os.fspath(path), Target.checked(encoding, **options)
     bad_lines: list[DataError] = []
-    reading = files.reading_options(format, index_base, shape)._replace(
+    reading = reading_options(format, index_base, shape)._replace(
         dtype=target.dtype, problems=bad_lines
     )
     errors: list[SparselError] = []
@@ -65,7 +66,7 @@ def check(
 
     try:
         with overridden(on_warning=note), Job() as job:
-            source = files.read_source(name, reading, job)
+            source = read_source(name, reading, job)
             if bad_lines:  # With lines missing, a verdict on the encoding would mislead.
                 target = Target("coo", target.dtype, duplicates=target.duplicates)
             layout = _fit(source, target, warnings, job)

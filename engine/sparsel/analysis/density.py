@@ -1,24 +1,23 @@
 """Where the entries are: counts on a grid, whose size follows the picture and not the shape."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from math import prod
 from threading import Lock, get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsel.api.plan import Plan, open_source
-from sparsel.api.tensor import Tensor
+from sparsel.api.plan import Input, as_plan
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Part, length_of
-from sparsel.formats.files import StrPath
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import UsageError
 from sparsel.model.shapes import Shape, check_dimension
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import add_to_grid
 from sparsel.runtime.job import Job
+from sparsel.steps.reshape import Reshape
 
 _MOST_PAIRS = 10
 _MOST_CELLS = 4096  # Along one side.
@@ -38,7 +37,7 @@ class Density(NamedTuple):
 
 
 def spy(
-    source: StrPath | Tensor | Plan,
+    source: Input,
     *,
     height: int = 64,
     width: int = 64,
@@ -53,14 +52,18 @@ def spy(
     if not (1 <= height <= _MOST_CELLS and 1 <= width <= _MOST_CELLS):
         raise UsageError(f"a picture has from 1 to {_MOST_CELLS} cells each way")
     with Job() as job:
-        entries = open_source(source, job).entries
+        opened = as_plan(source).open(job, None)
+        if opened.outline:
+            for dimension in chain.from_iterable(pairs or ()):
+                check_dimension(dimension, opened.outline.rank)
+        entries = opened.load().entries
         rank = len(entries.shape)
         chosen = [
             (check_dimension(down, rank), check_dimension(across, rank))
             for down, across in pairs or ()
         ]
         if rank < 2:
-            entries, chosen = transforms.reshape(entries, (1, *(entries.shape or (1,)))), []
+            entries, chosen = Reshape((1, *(entries.shape or (1,)))).apply(entries), []
         chosen = chosen or list(islice(combinations(range(len(entries.shape)), 2), _MOST_PAIRS))
         matrices = [transforms.project(entries, pair) for pair in chosen]
         grids = [_grid(matrix.shape, height, width) for matrix in matrices]

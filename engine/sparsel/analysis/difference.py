@@ -3,14 +3,13 @@
 from typing import Any, NamedTuple
 
 from sparsel.analysis.reports import json_number
-from sparsel.api.plan import Plan, open_source
-from sparsel.api.tensor import Tensor
-from sparsel.formats.files import StrPath
-from sparsel.model.dtypes import value_type
+from sparsel.api.plan import Input, merged_by_rule
+from sparsel.model.dtypes import TypeName
 from sparsel.model.errors import UsageError
 from sparsel.model.shapes import Shape
 from sparsel.pipeline.comparison import Difference, compare
 from sparsel.pipeline.conversion import merged_by_rows
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 
@@ -51,13 +50,14 @@ def _described(difference: Difference) -> dict[str, Any]:
 
 
 def diff(
-    a: StrPath | Tensor | Plan,
-    b: StrPath | Tensor | Plan,
+    a: Input,
+    b: Input,
     *,
     rtol: float = 0,
     atol: float = 0,
     most: int = 10,
-    dtype: Any = None,
+    dtype: "TypeName | None" = None,
+    duplicates: str | None = None,
 ) -> Diff:
     """Compare, and list the first `most` differences. Values match if |a - b| <= atol + rtol * |b|.
 
@@ -67,13 +67,10 @@ def diff(
         raise UsageError(
             "the tolerances, and the number of differences to list, cannot be negative"
         )
-    wanted = None if dtype is None else value_type(dtype)
+    target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
-        sides = []
-        for side in (a, b):
-            job.subject = None
-            sides.append(merged_by_rows(open_source(side, job, wanted), wanted, job))
-        left, right = sides
+        sides = [merged_by_rule(side, target).open(job, target.dtype, among=2) for side in (a, b)]
+        left, right = (merged_by_rows(side.load(), target.dtype, job) for side in sides)
         shapes = (left.shape, right.shape)
         if left.shape != right.shape:
             return Diff(shapes, 0, [], None, 0)

@@ -12,14 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsel.analysis.reports import Number, json_number
-from sparsel.api.plan import Plan, open_source
+from sparsel.api.plan import Input, Plan, as_plan
 from sparsel.api.tensor import Tensor
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, Part, length_of, python_value
-from sparsel.formats import files
 from sparsel.formats.base import Header
-from sparsel.formats.files import StrPath
-from sparsel.model.dtypes import PATTERN, U64, ValueType, value_type
+from sparsel.formats.reading import reading_options, scanned
+from sparsel.model.dtypes import PATTERN, U64, TypeName, ValueType, value_type
 from sparsel.model.shapes import Shape
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
@@ -89,21 +88,21 @@ class Info(NamedTuple):
 
 
 def info(
-    source: StrPath | Tensor | Plan,
+    source: Input,
     *,
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
-    dtype: Any = None,
+    dtype: "TypeName | None" = None,
 ) -> Info:
     """Read a tensor and describe it. The keywords are those of `read`."""
     wanted, header = None if dtype is None else value_type(dtype), None
     with Job() as job:
         if isinstance(source, Tensor | Plan):
-            opened = open_source(source, job, wanted)
+            opened = as_plan(source).open(job, wanted).load()
         else:
-            options = files.reading_options(format, index_base, shape)._replace(dtype=wanted)
-            with files.scanned(os.fspath(source), options, job) as found:
+            options = reading_options(format, index_base, shape)._replace(dtype=wanted)
+            with scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
         merged = merged_by_rows(opened, wanted, job, counts_duplicates=True)

@@ -1,21 +1,24 @@
 """Making tensors from arrays. Each function also takes the keywords of `Tensor.convert`."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from sparsel.api.sources import Made
 from sparsel.api.tensor import Tensor, build
+from sparsel.api.work import Work, hold
 from sparsel.encodings.encoding import Encoding, dimension_order
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, held_entries
-from sparsel.model.dtypes import PATTERN, ValueType, common_type, value_type
+from sparsel.model.dtypes import PATTERN, TypeName, ValueType, common_type, value_type
 from sparsel.model.shapes import check_shape
 from sparsel.native import kernels
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch, as_bytes
 from sparsel.pipeline import arrays
-from sparsel.pipeline.conversion import Source, Target
+from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Options, Shaping, Target, WritingOptions
 from sparsel.runtime.job import Job
 
 
@@ -24,26 +27,32 @@ def from_coo(
     values: Any,
     shape: Sequence[int] | None = None,
     encoding: str | Encoding | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Tensor:
     """From coordinates of shape (rank, n), in any order, and n values; None makes a pattern."""
     return build(
-        lambda job: arrays.coordinate_source(coords, values, shape, job),
-        Target.checked(encoding, **options),
+        Work(Made(lambda job: arrays.coordinate_source(coords, values, shape, job))),
+        encoding,
+        options,
     )
 
 
-def from_dense(array: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+def from_dense(
+    array: Any, encoding: str | Encoding | None = None, **options: Unpack[Options]
+) -> Tensor:
     """From the non-zeros of a NumPy array."""
-    return build(lambda job: arrays.dense_source(array, job), Target.checked(encoding, **options))
+    return build(Work(Made(lambda job: arrays.dense_source(array, job))), encoding, options)
 
 
 def empty(
-    shape: Sequence[int], encoding: str | Encoding | None = None, dtype: Any = "f64", **options: Any
+    shape: Sequence[int],
+    encoding: str | Encoding | None = None,
+    dtype: TypeName = "f64",
+    **options: Unpack[Shaping],
 ) -> Tensor:
     """A tensor with no entries."""
     source = Source(Entries(check_shape(shape), value_type(dtype), ()))
-    return build(lambda _: source, Target.checked(encoding, **options))
+    return Tensor(*hold(Work(Made(lambda _: source)), Target.checked(encoding, **options)))
 
 
 def from_arrays(
@@ -78,7 +87,11 @@ def from_arrays(
 
 
 def from_scipy(
-    matrix: Any, encoding: str | Encoding | None = None, *, copy: bool | None = None, **options: Any
+    matrix: Any,
+    encoding: str | Encoding | None = None,
+    *,
+    copy: bool | None = None,
+    **options: Unpack[Options],
 ) -> Tensor:
     """From a SciPy sparse array or matrix. Its values are shared if its layout is kept as it is.
 
@@ -86,14 +99,16 @@ def from_scipy(
     """
     from sparsel.formats.interop import scipy
 
-    return build(lambda job: scipy.source(matrix, copy, job), Target.checked(encoding, **options))
+    return build(Work(Made(lambda job: scipy.source(matrix, copy, job))), encoding, options)
 
 
-def from_torch(tensor: Any, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+def from_torch(
+    tensor: Any, encoding: str | Encoding | None = None, **options: Unpack[Options]
+) -> Tensor:
     """From a PyTorch tensor: COO, CSR, CSC, BSR, BSC or dense."""
     from sparsel.formats.interop import torch
 
-    return build(lambda job: torch.source(tensor, job), Target.checked(encoding, **options))
+    return build(Work(Made(lambda job: torch.source(tensor, job))), encoding, options)
 
 
 class Builder:
@@ -106,11 +121,11 @@ class Builder:
         self,
         shape: Sequence[int],
         encoding: str | Encoding | None = None,
-        dtype: Any = None,
-        **options: Any,
+        dtype: "TypeName | None" = None,
+        **options: Unpack[Shaping],
     ) -> None:
         self._shape = check_shape(shape)
-        self._options = {"encoding": encoding, "dtype": dtype, **options}
+        self._options: WritingOptions = {"encoding": encoding, "dtype": dtype, **options}
         self._batches: list[Batch] = []
         Target.checked(**self._options)
 
@@ -124,12 +139,13 @@ class Builder:
         )
         return self
 
-    def build(self, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+    def build(self, encoding: str | Encoding | None = None, **options: Unpack[Options]) -> Tensor:
         """Build from what has been added so far. Arguments override the constructor's."""
-        target = Target.checked(
-            **{**self._options, **({"encoding": encoding} if encoding else {}), **options}
-        )
-        return build(lambda job: Source(self._entries(target, job)), target)
+        asked: WritingOptions = {**self._options, **options}
+        if encoding:
+            asked["encoding"] = encoding
+        target = Target.checked(**asked)
+        return Tensor(*hold(Work(Made(lambda job: Source(self._entries(target, job)))), target))
 
     def _entries(self, target: Target, job: Job) -> Entries:
         types = [batch.dtype for batch in self._batches if batch.length] or [

@@ -1,90 +1,77 @@
 """Work that has been described but not done, so that it runs in one pass and within a budget."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, overload
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TypeAlias, Unpack, overload
 
-from sparsel.api.tensor import Tensor, build, source_of
+from sparsel.api import work
+from sparsel.api.sources import File, Joined
+from sparsel.api.tensor import Tensor, build, work_of
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries
-from sparsel.entries.transforms import Index
-from sparsel.formats import files
-from sparsel.formats.base import Written
-from sparsel.formats.files import Destination, StrPath
-from sparsel.model.dtypes import PATTERN, ValueType
-from sparsel.model.errors import CastError, UsageError
-from sparsel.model.units import listed
-from sparsel.pipeline.conversion import Source, Target, convert
-from sparsel.runtime.job import Job
-
-# Opens a source. Text is parsed straight to the value type, if one is asked for.
-Opener = Callable[[Job, ValueType | None], Source]
+from sparsel.formats.base import StrPath, Written
+from sparsel.formats.reading import reading_options
+from sparsel.formats.writing import Destination
+from sparsel.model.errors import UsageError
+from sparsel.pipeline.target import Merging, Options, Target, WritingOptions
+from sparsel.steps.permute import Permute
+from sparsel.steps.reshape import Reshape, Unfold
+from sparsel.steps.slice import Index, Slice
 
 
-class Plan:
-    """A tensor that has not been read yet. Make one with `scan`; `write` or `build` runs it.
+class Plan(work.Work):
+    """A `source` that has not been read yet, and the `steps` to take with it.
 
-    Those two take the keywords of `Tensor.convert`.
+    Make one with `scan`. `write`, `build` and `measure` run it, and take the keywords of
+    `Tensor.convert`.
     """
 
-    def __init__(self, opener: Opener, on_disk: bool) -> None:
-        self._open = opener
-        self._on_disk = on_disk  # Only then can a cluster's workers reach it.
-
     def permute(self, dimensions: Iterable[int]) -> "Plan":
-        dimensions = tuple(dimensions)
-        return self._then(lambda entries: transforms.permute(entries, dimensions))
+        return self.then(Permute(dimensions))
 
     def reshape(self, shape: Iterable[int], *, order: str = "C") -> "Plan":
-        shape = tuple(shape)
-        return self._then(lambda entries: transforms.reshape(entries, shape, order))
+        return self.then(Reshape(shape, order))
 
     def unfold(self, dimension: int, *, order: str = "C") -> "Plan":
-        return self._then(lambda entries: transforms.unfold(entries, dimension, order))
+        return self.then(Unfold(dimension, order))
 
     def slice(self, indices: Index | Sequence[Index]) -> "Plan":
-        def opener(job: Job, dtype: ValueType | None) -> Source:
-            try:
-                source = self._open(job, dtype)
-            except CastError as error:
-                if error.line:
-                    error.hint = (
-                        "text is cast as it is read, before the slice is taken; if the slice "
-                        "leaves this entry out, slice without --dtype and convert the result"
-                    )
-                raise
-            return source.changed(transforms.select(source.entries, indices))
+        return self.then(Slice(indices))
 
-        return Plan(opener, self._on_disk)
+    def compact(self, *, maps: StrPath | None = None, **options: Unpack[Merging]) -> "Plan":
+        """As `sparsel.compact`. Files of maps go in the folder `maps`, together with the result."""
+        from sparsel.formats.text.maps import draft_maps
+        from sparsel.steps.compact import Compact
 
-    def _then(self, change: Callable[[Entries], Entries]) -> "Plan":
-        def opener(job: Job, dtype: ValueType | None) -> Source:
-            source = self._open(job, dtype)
-            return source.changed(change(source.entries))
+        on_maps = None if maps is None else partial(draft_maps, os.fspath(maps))
+        return self.then(Compact(Target.checked(**options), on_maps))
 
-        return Plan(opener, self._on_disk)
-
-    def build(self, encoding: str | Encoding | None = None, **options: Any) -> Tensor:
+    def build(self, encoding: str | Encoding | None = None, **options: Unpack[Options]) -> Tensor:
         """Run the plan, and hold the result in memory."""
-        target = Target.checked(encoding, **options)
-        return build(lambda job: self._open(job, target.dtype), target)
+        return build(self, encoding, options)
 
-    def measure(self, encoding: str | Encoding | None = None, **options: Any) -> Layout:
+    def measure(self, encoding: str | Encoding | None = None, **options: Unpack[Options]) -> Layout:
         """Run the plan as far as counting: return the layout, or raise what `build` would."""
-        target = Target.checked(encoding, **options)
-        with Job() as job:
-            return convert(self._open(job, target.dtype), target, job).layout
+        return work.measure(self, Target.checked(encoding, **options))
 
     def write(
-        self, path: StrPath, format: str | None = None, *, symmetry: str = "general", **options: Any
+        self,
+        path: StrPath,
+        format: str | None = None,
+        *,
+        symmetry: str = "general",
+        **options: Unpack[WritingOptions],
     ) -> Written:
-        """Run the plan into a file. Text, spl and raw are written in pieces, never held whole."""
-        destination, target = Destination.checked(path, format, symmetry), Target.checked(**options)
-        return files.write(
-            lambda job: self._open(job, target.dtype), destination, target, self._on_disk
-        )
+        """Run the plan into a file, in pieces."""
+        destination = Destination.checked(path, format, symmetry)
+        return work.write(self, Target.checked(**options), destination)
+
+    def __repr__(self) -> str:
+        return f"<sparsel.Plan {type(self.source).__name__}, {list(self.steps)}>"
+
+
+Input: TypeAlias = StrPath | Tensor | Plan
 
 
 def scan(
@@ -95,10 +82,7 @@ def scan(
     shape: Sequence[int] | None = None,
 ) -> Plan:
     """Start a plan from a file, or from `-`. `shape` is for files that do not state theirs."""
-    options, name = files.reading_options(format, index_base, shape), os.fspath(path)
-    return Plan(
-        lambda job, dtype: files.read_source(name, options._replace(dtype=dtype), job), on_disk=True
-    )
+    return Plan(File(os.fspath(path), reading_options(format, index_base, shape)))
 
 
 def read(
@@ -108,15 +92,15 @@ def read(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Tensor:
     """Read a file of any format. With no encoding, a stored one is kept, and text becomes `coo`."""
     return scan(path, format=format, index_base=index_base, shape=shape).build(encoding, **options)
 
 
-def as_plan(source: Plan | Tensor | StrPath) -> Plan:
+def as_plan(source: Input) -> Plan:
     if isinstance(source, Tensor):
-        return Plan(lambda job, _: source_of(source, job), on_disk=False)
+        return Plan(work_of(source).source)
     if isinstance(source, Plan):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -124,28 +108,20 @@ def as_plan(source: Plan | Tensor | StrPath) -> Plan:
     return scan(source)
 
 
-def merged(plan: Plan, duplicates: str, dtype: Any = None) -> Plan:
-    """The plan with its duplicates merged by this rule, in the job that goes on to use it."""
-    target = Target.checked("coo", duplicates=duplicates, dtype=dtype)
+def merged_by_rule(source: Input, target: Target) -> Plan:
+    """Reports sum duplicates, so any other rule is a step before them."""
+    from sparsel.steps.merge import Merge
 
-    def opener(job: Job, _: ValueType | None) -> Source:
-        source = plan._open(job, target.dtype)
-        result = convert(source, target, job)
-        changed = source.changed(result.entries(job))
-        return changed._replace(encoding=result.layout.encoding, find_duplicates=None)
-
-    return Plan(opener, plan._on_disk)
-
-
-def open_source(
-    source: Plan | Tensor | StrPath, job: Job, dtype: ValueType | None = None
-) -> Source:
-    return as_plan(source)._open(job, dtype)
+    plan = as_plan(source)
+    return plan if target.duplicates in (None, "sum") else plan.then(Merge(target))
 
 
 @overload
 def concat(
-    inputs: Sequence[Tensor], dim: int = 0, encoding: str | Encoding | None = None, **options: Any
+    inputs: Sequence[Tensor],
+    dim: int = 0,
+    encoding: str | Encoding | None = None,
+    **options: Unpack[Options],
 ) -> Tensor: ...
 @overload
 def concat(inputs: Sequence[Plan], dim: int = 0) -> Plan: ...
@@ -153,53 +129,15 @@ def concat(
     inputs: Sequence[Tensor | Plan],
     dim: int = 0,
     encoding: str | Encoding | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Tensor | Plan:
     """Join tensors along a dimension. Encodings and value types may differ. Plans give a plan."""
     inputs = list(inputs)
-    plans = [as_plan(each) for each in inputs]
-    in_memory = all(isinstance(each, Tensor) for each in inputs)
-    may_splice = in_memory and encoding is None and not options
-
-    def opener(job: Job, dtype: ValueType | None) -> Source:
-        sources, paths = [], list[str | None]()
-        for plan in plans:
-            job.subject = None
-            sources.append(plan._open(job, dtype))
-            paths.append(job.subject)
-        names = list(dict.fromkeys(filter(None, paths)))
-        job.subject = listed(names) if names else None
-        return _joined(sources, paths, dim, None if dtype is PATTERN else dtype, may_splice, job)
-
-    plan = Plan(opener, all(plan._on_disk for plan in plans))
-    if not in_memory and (encoding is not None or options):
+    if not inputs:
+        raise UsageError("there is nothing to concatenate")
+    plan = Plan(Joined(tuple(map(as_plan, inputs)), dim))
+    if all(isinstance(each, Tensor) for each in inputs):
+        return plan.build(encoding, **options)
+    if encoding is not None or options:
         raise UsageError("give the encoding and options to the plan's build or write")
-    return plan.build(encoding, **options) if in_memory else plan
-
-
-def _joined(
-    sources: list[Source],
-    paths: list[str | None],
-    dimension: int,
-    dtype: ValueType | None,
-    may_splice: bool,
-    job: Job,
-) -> Source:
-    from sparsel.pipeline.shortcuts.splicing import splice
-
-    entries = transforms.concat([source.entries for source in sources], dimension, dtype, paths)
-    finders = [source.find_duplicates for source in sources if source.find_duplicates]
-    return Source(
-        entries,
-        sources[0].encoding if all(source.encoding for source in sources) else None,
-        splice([source.storage for source in sources if source.storage], dimension, job)
-        if may_splice
-        else None,
-        tuple(
-            line
-            for comments in dict.fromkeys(source.comments for source in sources)
-            for line in comments
-        ),
-        sources[0].format,
-        lambda within, most: [error for find in finders for error in find(within, most)][:most],
-    )
+    return plan

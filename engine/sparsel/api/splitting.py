@@ -6,16 +6,15 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple, Unpack
 
-from sparsel.api.plan import Plan, open_source
-from sparsel.api.tensor import Tensor
+from sparsel.api.plan import Input, as_plan
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.names import coo_letters
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Chunk, Entries, HeldChunk
-from sparsel.formats.base import Written
-from sparsel.formats.files import Destination, StrPath
+from sparsel.formats.base import StrPath, Written
+from sparsel.formats.writing import Destination
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_PARTS
@@ -23,10 +22,14 @@ from sparsel.model.shapes import check_dimension, check_permutation
 from sparsel.model.units import counted
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
-from sparsel.pipeline.conversion import Target, warn_of_rounding
+from sparsel.pipeline.changes import warn_of_rounding
 from sparsel.pipeline.sorting import Sorted, sort
+from sparsel.pipeline.target import Target, WritingOptions
 from sparsel.runtime.job import Job
+from sparsel.steps.permute import Permute
+from sparsel.steps.slice import Slice
 from sparsel.streams.drafts import commit_together, make_folder
+from sparsel.streams.outputs import Output
 
 _INDEX = re.compile(r"\{index(?::(0\d)d?)?\}")
 
@@ -39,7 +42,7 @@ class SplitPart(NamedTuple):
 
 
 def split(
-    source: StrPath | Tensor | Plan,
+    source: Input,
     dim: int,
     pattern: StrPath,
     *,
@@ -47,7 +50,7 @@ def split(
     max_entries: int | None = None,
     permute: Iterable[int] | None = None,
     format: str | None = None,
-    **options: Any,
+    **options: Unpack[WritingOptions],
 ) -> list[SplitPart]:
     """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
 
@@ -63,9 +66,20 @@ def split(
             "the output must hold {index}, to tell the parts apart",
             hint="for example 'part-{index}.spl'",
         )
-    Destination.checked(pattern, format)
     with commit_together(), Job() as job:
-        whole = open_source(source, job, target.dtype)
+
+        def open_part(index: int) -> tuple[Destination, Output]:
+            destination = Destination.checked(part_path(pattern, index), format)
+            make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
+            return destination, destination.open(job)
+
+        first = open_part(0)
+        opened = as_plan(source).open(job, target.dtype)
+        if opened.outline:
+            check_dimension(dim, opened.outline.rank)
+            check_permutation(order or range(opened.outline.rank), opened.outline.rank)
+            first[0].check(opened.outline._replace(shape=None), opened.format, target)
+        whole = opened.load()
         entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
         if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
             entries = transforms.cast(entries, target.dtype)
@@ -76,14 +90,10 @@ def split(
             whole = whole._replace(find_duplicates=lambda _, most: find(entries, most))
         written = []
         for index, (start, stop) in enumerate(pairwise(cuts)):
-            destination = Destination.checked(part_path(pattern, index), format)
-            make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
+            destination, output = open_part(index) if index else first
             part = along.between(start, stop)
-            part = part if order is None else transforms.permute(part, order)
-            output = destination.open(job)
-            layout = destination.draft(whole.changed(part), target, output, job)
-            with output.blamed():
-                output.commit()
+            part = part if order is None else Permute(order).apply(part)
+            layout = destination.write(whole.changed(part), target, output, job)
             written.append(SplitPart(destination.path, start, stop, layout))
         _warn_of_padding(written, dim if order is None else order.index(dim), job)
         _warn_of_older_parts(pattern, len(written), job)
@@ -197,7 +207,7 @@ class _Along:
                 chunks.append(HeldChunk(self._batch(at).pick(own)))
         feed = self._entries.feeds[0]._replace(chunks=chunks)
         key = [*[slice(None)] * self._dimension, slice(start, stop)]
-        return transforms.select(self._entries._replace(feeds=(feed,)), key)
+        return Slice(key).apply(self._entries._replace(feeds=(feed,)))
 
 
 def _check_parts(parts: int) -> None:

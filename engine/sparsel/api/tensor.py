@@ -1,18 +1,18 @@
 """The stored tensor that users hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
+from sparsel.api import work
+from sparsel.api.sources import Held
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, Part
+from sparsel.entries.chunks import Part
 from sparsel.entries.storage import Storage
-from sparsel.entries.transforms import Index
-from sparsel.formats import files
-from sparsel.formats.base import Written
-from sparsel.formats.files import Destination, StrPath
+from sparsel.formats.base import StrPath, Written
+from sparsel.formats.writing import Destination
 from sparsel.model.dtypes import F64, Array, ValueType
 from sparsel.model.errors import DataError, SparselWarning, UsageError, choose, warn_caller
 from sparsel.model.shapes import Shape
@@ -20,9 +20,13 @@ from sparsel.model.spans import spans
 from sparsel.model.units import counted, format_shape
 from sparsel.native.batch import public_values
 from sparsel.native.buffers import Scratch
-from sparsel.pipeline.conversion import ZEROS, Source, Target, convert
+from sparsel.pipeline.target import ZEROS, Options, Target, WritingOptions
 from sparsel.runtime.job import Job
 from sparsel.runtime.settings import current_settings, overridden
+from sparsel.steps.base import Step
+from sparsel.steps.permute import Permute
+from sparsel.steps.reshape import Reshape, Unfold
+from sparsel.steps.slice import Index, Slice
 
 
 class Tensor:
@@ -104,26 +108,26 @@ class Tensor:
                 )
             )
 
-    def convert(self, encoding: str | Encoding | None = None, **options: Any) -> "Tensor":
+    def convert(
+        self, encoding: str | Encoding | None = None, **options: Unpack[Options]
+    ) -> "Tensor":
         """The same tensor in another encoding."""
-        from sparsel.pipeline.shortcuts.blocking import block
-        from sparsel.pipeline.shortcuts.transposing import transpose
+        return build(work_of(self), encoding, options)
 
-        target = Target.checked(encoding, **options)
-        if target.encoding is not None and target == Target(target.encoding):
-            with Job() as job:
-                given = (self._storage, Encoding.parse(target.encoding, self.rank), job)
-                if direct := transpose(*given) or block(*given):
-                    return Tensor(direct, self.comments, self._format)
-        return build(partial(source_of, self), target)
+    def then(
+        self, step: Step, encoding: str | Encoding | None = None, **options: Unpack[Options]
+    ) -> "Tensor":
+        """The result of any step of a plan."""
+        return build(work_of(self).then(step), encoding, options)
 
     def permute(
-        self, dimensions: Iterable[int], encoding: str | Encoding | None = None, **options: Any
+        self,
+        dimensions: Iterable[int],
+        encoding: str | Encoding | None = None,
+        **options: Unpack[Options],
     ) -> "Tensor":
         """Reorder the dimensions, as `numpy.transpose` does."""
-        return self._changed(
-            lambda entries: transforms.permute(entries, dimensions), encoding, options
-        )
+        return self.then(Permute(dimensions), encoding, **options)
 
     def reshape(
         self,
@@ -131,12 +135,10 @@ class Tensor:
         encoding: str | Encoding | None = None,
         *,
         order: str = "C",
-        **options: Any,
+        **options: Unpack[Options],
     ) -> "Tensor":
         """Reshape, as `numpy.reshape` does. One size may be -1."""
-        return self._changed(
-            lambda entries: transforms.reshape(entries, shape, order), encoding, options
-        )
+        return self.then(Reshape(shape, order), encoding, **options)
 
     def unfold(
         self,
@@ -144,42 +146,31 @@ class Tensor:
         encoding: str | Encoding | None = None,
         *,
         order: str = "C",
-        **options: Any,
+        **options: Unpack[Options],
     ) -> "Tensor":
         """The matrix with one row per slice of `dimension`."""
-        return self._changed(
-            lambda entries: transforms.unfold(entries, dimension, order), encoding, options
-        )
+        return self.then(Unfold(dimension, order), encoding, **options)
 
     def slice(
         self,
         indices: Index | Iterable[Index],
         encoding: str | Encoding | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> "Tensor":
         """Index with integers and slices, as NumPy does: `t.slice(numpy.s_[0:100, :, 7])`."""
-        return self._changed(lambda entries: transforms.select(entries, indices), encoding, options)
-
-    def _changed(
-        self,
-        change: Callable[[Entries], Entries],
-        encoding: str | Encoding | None,
-        options: dict[str, Any],
-    ) -> "Tensor":
-        def open_source(job: Job) -> Source:
-            source = source_of(self, job)
-            return source.changed(change(source.entries))
-
-        return build(open_source, Target.checked(encoding, **options))
+        return self.then(Slice(indices), encoding, **options)
 
     def write(
-        self, path: StrPath, format: str | None = None, *, symmetry: str = "general", **options: Any
+        self,
+        path: StrPath,
+        format: str | None = None,
+        *,
+        symmetry: str = "general",
+        **options: Unpack[WritingOptions],
     ) -> Written:
         """Write to a file, or to `-`. The format is `format`, or else follows the suffix."""
         destination = Destination.checked(path, format, symmetry)
-        return files.write(
-            partial(source_of, self), destination, Target.checked(**options), distributable=False
-        )
+        return work.write(work_of(self), Target.checked(**options), destination)
 
     def iter_entries(
         self, chunk_size: int | None = None, *, zeros: str = "auto"
@@ -210,9 +201,8 @@ class Tensor:
 
     def to_dense(self) -> Array:
         """A new NumPy array, with any duplicates summed."""
-        with Job() as job:
-            target = Target("dense", self.dtype if self.dtype.itemsize else F64)
-            storage = convert(source_of(self, job), target, job).storage(job)
+        target = Target("dense", self.dtype if self.dtype.itemsize else F64)
+        storage = work.hold(work_of(self), target).storage
         storage.values.flags.writeable = True  # The storage ends here, so this is the caller's.
         values = public_values(storage.values, storage.layout.dtype, storage.layout.entries)
         try:
@@ -271,20 +261,16 @@ class Tensor:
         return layout_html(self._storage)
 
 
+def work_of(tensor: Tensor) -> work.Work:
+    return work.Work(Held(tensor._storage, tensor.comments, tensor._format))
+
+
+def build(planned: work.Work, encoding: str | Encoding | None, options: Options) -> Tensor:
+    return Tensor(*work.hold(planned, Target.checked(encoding, **options)))
+
+
 def storage_of(tensor: Tensor) -> Storage:
     return tensor._storage
-
-
-def source_of(tensor: Tensor, job: Job) -> Source:
-    return Source.of_storage(tensor._storage, job)._replace(
-        comments=tensor.comments, format=tensor._format
-    )
-
-
-def build(open_source: Callable[[Job], Source], target: Target) -> Tensor:
-    with Job() as job:
-        source = open_source(job)
-        return Tensor(convert(source, target, job).storage(job), source.comments, source.format)
 
 
 def _read_only(array: Array) -> Array:

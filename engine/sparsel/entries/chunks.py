@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import CastError
-from sparsel.model.shapes import Shape
+from sparsel.model.shapes import Outline, Shape
 from sparsel.model.spans import spans
 from sparsel.model.units import format_coordinates
 from sparsel.native import kernels
@@ -115,6 +115,10 @@ class Entries(NamedTuple):
     feeds: tuple[Feed, ...]
     # The dimensions by which the entries are known to ascend, without duplicates.
     order: tuple[int, ...] | None = None
+
+    @property
+    def outline(self) -> Outline:
+        return Outline.of(self.shape, self.dtype)
 
     @property
     def parts(self) -> list[Part]:

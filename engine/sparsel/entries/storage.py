@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,6 +57,18 @@ class Storage:
             )
             for depth, level in enumerate(layout.encoding.levels)
         ]
+
+    def permuted(self, order: Sequence[int]) -> "Storage":
+        """The same arrays, as those of the tensor whose dimensions are in this order."""
+        old, other = self.layout, object.__new__(type(self))
+        new_place = [order.index(dimension) for dimension in range(len(order))]
+        levels = (
+            level._replace(axis=level.axis.renamed(new_place)) for level in old.encoding.levels
+        )
+        shape = tuple(old.shape[dimension] for dimension in order)
+        layout = old._replace(shape=shape, encoding=old.encoding.with_levels(tuple(levels)))
+        vars(other).update(vars(self), layout=layout)
+        return other
 
     def unload(self) -> None:
         """Let go of any pages that can be read again from a file. Call it before each piece."""

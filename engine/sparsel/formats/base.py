@@ -1,11 +1,6 @@
-"""The interface of a format's module.
+"""What a format's `scan` and `write` are given, and give back."""
 
-    def scan(file: Input, options: Reading, job: Job) -> Scanned     reads no entries
-    def write(result: Result, output: Output, options: Writing, job: Job) -> Contents | None
-
-A module may also define `default_encoding(source) -> str | None`, for when the user names none.
-"""
-
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,12 +8,13 @@ from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
-from sparsel.model.shapes import Shape
+from sparsel.model.shapes import Outline, Shape
 from sparsel.model.units import counted
-from sparsel.pipeline.conversion import Source, Target
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 MOST_PROBLEMS = 20
+StrPath = str | os.PathLike[str]
 
 
 class Header(NamedTuple):
@@ -34,6 +30,10 @@ class Header(NamedTuple):
     comments: tuple[str, ...] = ()
     compression: str | None = None
 
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.rank, self.shape, self.dtype)
+
     def summary(self) -> dict[str, object]:
         return {
             **self._asdict(),
@@ -46,9 +46,7 @@ class Header(NamedTuple):
 
 class Scanned(NamedTuple):
     header: Header
-    load: Callable[
-        [], Source
-    ]  # Reads the entries. It is called at most once, while the file is open.
+    load: Callable[[], Source]  # Called at most once, while the file is open.
 
 
 class Reading(NamedTuple):
@@ -93,21 +91,3 @@ def warn_of_rounded_text(rounded: int, dtype: ValueType, job: Job) -> None:
             f"{counted(rounded, 'whole number')} rounded to fit {dtype}; "
             "--dtype i64 or u64 keeps integers exact"
         )
-
-
-def stated_widths(target: Target) -> tuple[int | None, int | None]:
-    """The widths that the user asked for, in options or in the encoding."""
-    encoding = Encoding.parse(target.encoding or "coo")
-    return target.pos_width or encoding.pos_width, target.crd_width or encoding.crd_width
-
-
-def cannot_hold(format_name: str, what: str, alternatives: str) -> DataError:
-    return DataError(f"the {format_name} format cannot hold {what}", hint=f"{alternatives} can")
-
-
-def wrong_layout(format_name: str, encoding: Encoding, known: str) -> DataError:
-    return DataError(
-        f"the {format_name} format cannot hold the encoding {encoding.name or encoding.map}",
-        hint=f"it holds {known}, so leave out -e or choose that; spl, "
-        "raw and json hold any encoding",
-    )

@@ -1,115 +1,132 @@
-"""Every format, and how a file's format is recognised. A module is loaded only when it is used."""
+"""The list of file formats, and telling which one a file has.
 
+A line holds only what is needed to choose a module, since loading them all would take longer than
+most jobs do. Everything else about a format is in the `FORMATS` of its module.
+"""
+
+import os
 import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from sparsel.formats.file_format import FileFormat
 from sparsel.model.errors import DataError, UsageError, choose
+from sparsel.model.units import listed
+from sparsel.runtime.job import Job
 from sparsel.streams.compression import split_compression
 from sparsel.streams.inputs import Input
-
-
-class Format(NamedTuple):
-    name: str
-    module_name: str
-    suffixes: tuple[str, ...] = ()
-    signature: bytes | None = None  # A pattern for how its files start.
-    reads: bool = True
-    writes: bool = True
-
-    @property
-    def module(self) -> Any:
-        return import_module(f"sparsel.formats.{_HOMES[self.module_name]}")
-
 
 _START = rb"(?i)(?:\xef\xbb\xbf)?\s*"
 _AFTER_COMMENTS = _START + rb"(?:(?:[#%;]|//)[^\n]*+\s*+)*?"
 _TOOLBOX_WORD = rb"(?:sptensor|ktensor|tensor|matrix)(?:[ \t,;]+indices-[-\w]*)?[ \t,;]*\r?\n"
 _TNS_HEADER = _AFTER_COMMENTS + rb"(?:[#;] *extended FROSTT|" + _TOOLBOX_WORD + rb")"
+_MTX_BANNER = _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"
 _RB_HEADER = rb"(?i)[^\n]*\n\s*+\d[ \t\d]*+\r?\n\s*+[rcip][urshz][ae][ \t]+\d"
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
 )
 
-FORMATS = {
-    entry.name: entry
-    for entry in (
-        Format("mtx", "mtx", (".mtx", ".mm", ".ttx"), _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"),
-        Format("mtx-array", "mtx"),
-        Format("rb", "rb", (".rb", ".hb", *_RB_CODES), _RB_HEADER, writes=False),
-        Format("tns", "tns", (".tns",), _TNS_HEADER),
-        Format("tns-mlir", "tns"),
-        Format("tns-parti", "tns"),
-        Format("tns-comet", "tns"),
-        Format("sptensor", "tns"),
-        Format("ttb-dense", "tns", writes=False),
-        Format("edges", "edges"),
-        Format("spl", "spl", (".spl",), rb"(?s)PK\x03\x04.{26}sparsel\.json"),
-        Format("raw", "raw", (".raw",)),
-        Format("json", "json", (".json",), _START + rb"\{\s*\""),
-        Format("binsparse", "binsparse", (".h5", ".hdf5", ".bsp.npz"), rb"\x89HDF\r\n"),
-        Format("binsparse-finch", "binsparse"),
-        Format("npz", "npz", (".npz",), rb"PK\x03\x04"),
-        Format("npz-pydata", "pydata"),
-        Format("npy", "npy", (".npy",), rb"\x93NUMPY"),
-        Format("splatt", "splatt", (".bin",)),
-        Format("smtx", "smtx", (".smtx",)),
-        Format("mlir", "mlir", (".mlir",), reads=False),
-        Format("mlir-print", "mlir_print", reads=False),
-    )
-}
-_HOMES = {
-    "mtx": "text.mtx",
-    "tns": "text.tns",
-    "edges": "text.edges",
-    "rb": "lists.rb",
-    "smtx": "lists.smtx",
-    "spl": "stored.spl",
-    "raw": "stored.raw",
-    "json": "stored.json",
-    "npy": "arrays.npy",
-    "npz": "arrays.npz",
-    "pydata": "arrays.pydata",
-    "binsparse": "arrays.binsparse",
-    "splatt": "arrays.splatt",
-    "mlir": "mlir.source",
-    "mlir_print": "mlir.printed",
-}
-TEXT_ENTRY_MODULES = ("mtx", "tns", "edges")
+
+class _Line(NamedTuple):
+    module: str
+    names: str  # The suffixes and signature are those of the first.
+    suffixes: tuple[str, ...] = ()
+    signature: bytes | None = None  # A pattern for how its files start. The first match wins.
+
+    @property
+    def name(self) -> str:
+        return self.names.split()[0]
 
 
-def named(name: str) -> Format:
-    return FORMATS[choose("format", name, FORMATS)]
+_LINES = (
+    _Line("text.mtx", "mtx mtx-array", (".mtx", ".mm", ".ttx"), _MTX_BANNER),
+    _Line("lists.rb", "rb", (".rb", ".hb", *_RB_CODES), _RB_HEADER),
+    _Line(
+        "text.tns", "tns tns-mlir tns-parti tns-comet sptensor ttb-dense", (".tns",), _TNS_HEADER
+    ),
+    _Line("text.edges", "edges"),
+    _Line("stored.spl", "spl", (".spl",), rb"(?s)PK\x03\x04.{26}sparsel\.json"),
+    _Line("stored.raw", "raw", (".raw",)),
+    _Line("stored.json", "json", (".json",), _START + rb"\{\s*\""),
+    _Line(
+        "arrays.binsparse",
+        "binsparse binsparse-finch",
+        (".h5", ".hdf5", ".bsp.npz"),
+        rb"\x89HDF\r\n",
+    ),
+    _Line("arrays.npz", "npz", (".npz",), rb"PK\x03\x04"),
+    _Line("arrays.pydata", "npz-pydata"),
+    _Line("arrays.npy", "npy", (".npy",), rb"\x93NUMPY"),
+    _Line("arrays.splatt", "splatt", (".bin",)),
+    _Line("lists.smtx", "smtx", (".smtx",)),
+    _Line("mlir.source", "mlir", (".mlir",)),
+    _Line("mlir.printed", "mlir-print"),
+)
+_LINE_OF = {name: line for line in _LINES for name in line.names.split()}
 
 
-def by_suffix(name: str) -> Format | None:
-    stem = split_compression(name.rstrip("/"))[0].lower()
-    return next((entry for entry in FORMATS.values() if stem.endswith(entry.suffixes)), None)
+class _Formats(Mapping[str, FileFormat]):
+    def __getitem__(self, name: str) -> FileFormat:
+        line = _LINE_OF[name]
+        formats: Sequence[FileFormat] = import_module(f"sparsel.formats.{line.module}").FORMATS
+        (found,) = (each for each in formats if each.name == name)
+        return found._replace(suffixes=line.suffixes) if name == line.name else found
+
+    def __contains__(self, name: object) -> bool:
+        return name in _LINE_OF
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_LINE_OF)
+
+    def __len__(self) -> int:
+        return len(_LINE_OF)
 
 
-def for_input(file: Input, name: str | None) -> Format:
+FORMATS: Mapping[str, FileFormat] = _Formats()
+
+
+def _by_suffix(path: str) -> tuple[str, str] | tuple[None, None]:
+    """The name of a format, and the suffix that shows it."""
+    stem = split_compression(path.rstrip("/"))[0].lower()
+    found = ((line.name, each) for line in _LINES for each in line.suffixes if stem.endswith(each))
+    return next(found, (None, None))
+
+
+def stem_of(path: str) -> str:
+    """A file's name without its folder, and the suffixes of its format and compression."""
+    name = split_compression(os.path.basename(os.path.abspath(path)))[0]
+    suffix = _by_suffix(name)[1]
+    return name[: -len(suffix)] if suffix else os.path.splitext(name)[0]
+
+
+def for_input(file: Input, name: str | None) -> FileFormat:
     """The format that is named, or else the one of the leading signature, or else of the suffix."""
     _refuse_wrappers(file)
-    suffixed = by_suffix(file.name)
-    signed = (
-        entry
-        for entry in FORMATS.values()
-        if entry.signature and re.match(entry.signature, file.head)
-    )
-    found = named(name) if name else FORMATS["raw"] if file.is_folder else next(signed, suffixed)
-    if not name and found is FORMATS["npz"] and suffixed is FORMATS["spl"]:
-        found = suffixed  # Both are ZIP archives, and a .spl's members may have been reordered.
-    if found is None and file.path is None:
-        found = FORMATS["tns"]  # A pipe has no suffix, and plain FROSTT no signature.
-    if found is None:
-        readable = ", ".join(entry.name for entry in FORMATS.values() if entry.reads)
+    name = name or _recognised(file)
+    if name is None:
+        readable = ", ".join(each.name for each in FORMATS.values() if each.reads)
         raise DataError(
             "cannot tell the format from the contents or the suffix",
             hint=f"pass --from with one of {readable}",
         )
-    if not found.reads:
-        raise UsageError(f"the {found.name} format can be written but not read")
+    if not (found := FORMATS[name]).reads:
+        raise UsageError(f"the {name} format can be written but not read")
     return found
+
+
+def _recognised(file: Input) -> str | None:
+    if file.is_folder:
+        return "raw"
+    suffixed = _by_suffix(file.name)[0]
+    signed = (
+        line.name for line in _LINES if line.signature and re.match(line.signature, file.head)
+    )
+    found = next(signed, suffixed)
+    if (found, suffixed) == ("npz", "spl"):
+        return suffixed  # Both are ZIP archives, and a .spl's members may have been reordered.
+    # A pipe has no suffix, and plain FROSTT no signature.
+    return "tns" if found is None and file.path is None else found
 
 
 def _refuse_wrappers(file: Input) -> None:
@@ -129,9 +146,16 @@ def _refuse_wrappers(file: Input) -> None:
         )
 
 
-def for_output(path: str, name: str | None) -> Format | None:
+def for_output(path: str, name: str | None) -> FileFormat | None:
     """The format that is named, or else the one of the suffix."""
-    found = named(name) if name else FORMATS["raw"] if path.endswith("/") else by_suffix(path)
+    name = (
+        choose("format", name, FORMATS)
+        if name
+        else "raw"
+        if path.endswith("/")
+        else _by_suffix(path)[0]
+    )
+    found = FORMATS[name] if name else None
     if found and not found.writes:
         raise UsageError(
             f"the {found.name} format can be read but not written",
@@ -147,3 +171,26 @@ def unknown_output(path: str) -> UsageError:
         path=path,
         hint=f"use a known suffix, or pass --to with one of {writable}",
     )
+
+
+def formats_that(can: Callable[[FileFormat], bool]) -> str:
+    """For a hint: those that read back what they write, and that a suffix chooses."""
+    usual = (each for each in FORMATS.values() if each.reads and each.writes and each.suffixes)
+    return listed([each.name for each in usual if can(each)], most=len(FORMATS))
+
+
+def cannot_hold(name: str, what: str, can: Callable[[FileFormat], bool]) -> DataError:
+    return DataError(f"the {name} format cannot hold {what}", hint=f"{formats_that(can)} can")
+
+
+def keeps_everything(format_: FileFormat) -> bool:
+    return format_.holds_any_layout
+
+
+def check_for_cluster(format_: FileFormat, job: Job) -> None:
+    if job.cluster and not format_.is_divisible:
+        raise UsageError(
+            f"the {format_.name} format cannot be split among workers, "
+            "so it cannot be used with --scheduler",
+            hint=f"{formats_that(lambda other: other.is_divisible)} can",
+        )

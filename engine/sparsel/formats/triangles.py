@@ -9,7 +9,7 @@ from sparsel.model.errors import DataError
 from sparsel.model.units import format_shape
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import survey_triangles
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+TypeName: TypeAlias = "str | type | np.dtype[Any] | ValueType"
 
 
 class ValueType:

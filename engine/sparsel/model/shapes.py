@@ -3,12 +3,26 @@
 import operator
 from collections.abc import Iterable
 from math import prod
+from typing import NamedTuple
 
+from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_RANK, MAX_SIZE
 from sparsel.model.units import format_shape
 
 Shape = tuple[int, ...]
+
+
+class Outline(NamedTuple):
+    """What is known of a tensor before any entry is read."""
+
+    rank: int
+    shape: Shape | None  # None where only the entries tell.
+    dtype: ValueType
+
+    @classmethod
+    def of(cls, shape: Shape, dtype: ValueType) -> "Outline":
+        return cls(len(shape), shape, dtype)
 
 
 def integers(what: str, items: Iterable[int]) -> tuple[int, ...]:
@@ -61,12 +75,20 @@ def check_permutation(order: Iterable[int], rank: int | None = None) -> tuple[in
     return order
 
 
+def check_sizes(wanted: Iterable[int]) -> tuple[int, ...]:
+    """The sizes of a reshape, of which one may be -1."""
+    sizes = integers("a shape", wanted)
+    if sizes.count(-1) > 1 or any(size < -1 for size in sizes):
+        raise UsageError(
+            f"{','.join(map(str, sizes))} is not a shape", hint="only one size may be negative: -1"
+        )
+    return sizes
+
+
 def complete_shape(wanted: Iterable[int], shape: Shape) -> Shape:
     """Return the shape of a reshape, with any -1 worked out."""
-    sizes, cells = integers("a shape", wanted), prod(shape)
+    sizes, cells = check_sizes(wanted), prod(shape)
     spelled = ",".join(map(str, sizes))
-    if sizes.count(-1) > 1 or any(size < -1 for size in sizes):
-        raise UsageError(f"{spelled} is not a shape", hint="only one size may be negative: -1")
     known = prod(size for size in sizes if size != -1)
     if -1 in sizes and known and cells % known == 0:
         sizes = tuple(cells // known if size == -1 else size for size in sizes)

@@ -19,7 +19,7 @@ from sparsel.model.spans import spans
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.checks import find_disorder, find_outside
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 

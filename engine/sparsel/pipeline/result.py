@@ -33,6 +33,13 @@ class Result(Protocol):
     @property
     def layout(self) -> Layout: ...
 
+    @property
+    def is_strict(self) -> bool:
+        """Whether the entries ascend, without duplicates."""
+
+    def discard(self, job: Job) -> None:
+        """Free the disk that it takes, which ends its use."""
+
     def entries(self, job: Job) -> Entries:
         """The entries in storage order. Fill is left out, unless the user asked to keep it."""
 
@@ -68,6 +75,13 @@ class Stored(NamedTuple):
     def layout(self) -> Layout:
         return self.held.layout
 
+    @property
+    def is_strict(self) -> bool:
+        return self.held.strict
+
+    def discard(self, job: Job) -> None:
+        pass
+
     def entries(self, job: Job) -> Entries:
         return self.held.entries(job)
 
@@ -94,6 +108,13 @@ class Unassembled(NamedTuple):
     sorted: Sorted
     layout: Layout
     lists_fill: bool
+
+    @property
+    def is_strict(self) -> bool:
+        return self.sorted.distinct
+
+    def discard(self, job: Job) -> None:
+        self.sorted.discard(job)
 
     def entries(self, job: Job) -> Entries:
         if self.lists_fill and self.layout.encoding.has_fill:

@@ -20,23 +20,16 @@ from sparsel.formats.arrays.binsparse_levels import (
 from sparsel.formats.arrays.hdf5 import Datasets, write_datasets
 from sparsel.formats.arrays.numpy_files import Archive, contents_of, refuse_fill, write_archive
 from sparsel.formats.arrays.streamed import ROLES, Streamed, streamed_values, warn_of_widths
-from sparsel.formats.base import (
-    Contents,
-    Header,
-    Reading,
-    Scanned,
-    Writing,
-    cannot_hold,
-    wrong_layout,
-)
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import readable_comments
+from sparsel.formats.file_format import Encodings, FileFormat
 from sparsel.formats.interop import layouts
 from sparsel.formats.stored.manifest import member, parse_object, read_shape
 from sparsel.formats.triangles import mirrored
 from sparsel.model.dtypes import BOOL, PATTERN, Array, ValueType, value_type
 from sparsel.model.errors import DataError, quote
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.compression import split_compression
 from sparsel.streams.inputs import Input
@@ -161,24 +154,10 @@ def _load(container: Container, header: Header, shared: "Array | None", job: Job
     return layouts.level_source(shape, encoding, indices, values, job)
 
 
-def default_encoding(source: Source) -> str | None:
-    if not (source.encoding and levels_of(source.encoding)):
-        return "coo"
-    return "coo" if source.storage and not source.storage.strict else None
-
-
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, levels = result.layout, levels_of(result.layout.encoding)
-    if layout.dtype in ("f16", "bf16"):
-        raise cannot_hold("binsparse", f"{layout.dtype} values", "spl, raw and json")
-    if levels is None:
-        raise wrong_layout(
-            "binsparse", layout.encoding, "dense, compressed and COO levels in any order"
-        )
+    assert levels
     storage = result.paged(job)
-    if not storage.strict:
-        raise cannot_hold("binsparse", "duplicates", "npz, mtx and spl")
-
     for_finch = options.format == "binsparse-finch"  # It knows no iso, and expects a fill value.
     specs = [s for s in layout.arrays if s.level is not None and s.name != "positions_0"]
     index_types = _index_types(layout, options, for_finch)
@@ -239,3 +218,21 @@ def _as_real_numbers(array: Streamed) -> Streamed:
     (items,) = array.rows
     numbers = items.view(np.uint8 if array.dtype.kind == "b" else items.real.dtype)
     return Streamed.of(numbers, owner=array.owner)
+
+
+_LEVELS = Encodings(
+    "dense, compressed and COO levels in any order", lambda each: levels_of(each) is not None
+)
+_STANDARD = FileFormat(
+    "binsparse",
+    "Binsparse, in HDF5 or a NumPy archive; comments",
+    scan,
+    write,
+    lacks=("f16", "bf16"),
+    encodings=_LEVELS,
+    holds_duplicates=False,
+)
+FORMATS = (
+    _STANDARD,
+    _STANDARD._replace(name="binsparse-finch", about="The same, as Finch spells it"),
+)

@@ -2,6 +2,7 @@
 
 from math import prod
 
+from sparsel.encodings.encoding import Encoding
 from sparsel.entries.paging import PagedStorage
 from sparsel.entries.storage import MappedStorage
 from sparsel.formats.arrays.numpy_files import (
@@ -12,12 +13,13 @@ from sparsel.formats.arrays.numpy_files import (
     write_npy_header,
     wrong_size,
 )
-from sparsel.formats.base import Header, Reading, Scanned, Writing, cannot_hold, wrong_layout
+from sparsel.formats.base import Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import Encodings, FileFormat
 from sparsel.model.dtypes import BOOL
 from sparsel.pipeline.arrays import dense_layout, value_array
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
@@ -52,21 +54,22 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     return Scanned(Header("npy", len(shape), shape, prod(shape), dtype), load)
 
 
-def default_encoding(source: Source) -> str:
-    return "dense"
+def _order_of(encoding: Encoding) -> str:
+    backwards = ",".join(map(str, reversed(range(encoding.rank))))
+    return {"dense": "C", f"dense:{backwards}": "F"}.get(encoding.name or "", "")
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    layout = result.layout
-    backwards = ",".join(map(str, reversed(range(len(layout.shape)))))
-    order = {"dense": "C", f"dense:{backwards}": "F"}.get(layout.encoding.name or "")
-    if order is None:
-        raise wrong_layout("npy", layout.encoding, "dense, in C or Fortran order")
-    if layout.dtype == "bf16":
-        raise cannot_hold("npy", "bf16 values", "spl, raw and json")
+    layout, order = result.layout, _order_of(result.layout.encoding)
     path = output.file()
     with open(path, "wb") as file:
         write_npy_header(file, Described(layout.shape, layout.dtype.carrier, order))
         start = file.tell()
     reserve(path, start + layout.nbytes)
     place_arrays(result, {"values": (path, start)}, job)
+
+
+_DENSE = Encodings(
+    "dense, in C or Fortran order", lambda each: bool(_order_of(each)), default="dense"
+)
+FORMATS = (FileFormat("npy", "A NumPy array", scan, write, lacks=("bf16",), encodings=_DENSE),)

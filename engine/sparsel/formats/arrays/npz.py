@@ -10,20 +10,13 @@ from sparsel.encodings.encoding import Encoding
 from sparsel.formats.arrays import binsparse, pydata
 from sparsel.formats.arrays.numpy_files import Archive, contents_of, write_archive
 from sparsel.formats.arrays.streamed import Streamed, streamed_values, warn_of_widths
-from sparsel.formats.base import (
-    Contents,
-    Header,
-    Reading,
-    Scanned,
-    Writing,
-    cannot_hold,
-    wrong_layout,
-)
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import NO_SCALARS, Encodings, FileFormat
 from sparsel.formats.interop import layouts, scipy
 from sparsel.formats.stored import spl
 from sparsel.model.errors import DataError, quote
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -89,16 +82,9 @@ def _encoding_of(name: str, rank: int, data_shape: tuple[int, ...]) -> Encoding 
     return Encoding.parse("coo" if (name, rank) == ("csr", 1) else name, rank)
 
 
-def default_encoding(source: Source) -> str | None:
-    return None if source.encoding and layouts.family(source.encoding) in scipy.FAMILIES else "coo"
-
-
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, name = result.layout, layouts.family(result.layout.encoding)
-    if lacking := scipy.unsupported(layout.shape, layout.dtype):
-        raise cannot_hold("npz", lacking, "spl, raw and json")
-    if name is None or name not in scipy.FAMILIES:
-        raise wrong_layout("npz", layout.encoding, "csr, csc, bsr, dia or coo")
+    assert name
     index, storage = layouts.signed_type(layout), result.paged(job)
     members = {"data": streamed_values(storage)._replace(shape=layouts.values_shape(layout, name))}
     if name == "coo" and len(layout.shape) != 2:
@@ -112,3 +98,19 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
     described = {"format": name.encode(), "shape": np.array(layout.shape, np.int64)}
     write_archive(output.file(), {**members, **described, "_is_array": True})
     return contents_of(members.values(), layout.entries, members["data"].dtype)
+
+
+_FAMILIES = Encodings(
+    "csr, csc, bsr, dia or coo", lambda each: layouts.family(each) in scipy.FAMILIES
+)
+FORMATS = (
+    FileFormat(
+        "npz",
+        "SciPy's sparse arrays",
+        scan,
+        write,
+        ranks=NO_SCALARS,
+        lacks=scipy.LACKS,
+        encodings=_FAMILIES,
+    ),
+)

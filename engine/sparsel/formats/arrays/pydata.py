@@ -9,21 +9,15 @@ import numpy as np
 from sparsel.entries import transforms
 from sparsel.formats.arrays.numpy_files import Archive, contents_of, refuse_fill, write_archive
 from sparsel.formats.arrays.streamed import ROLES, Streamed, streamed_values, warn_of_widths
-from sparsel.formats.base import (
-    Contents,
-    Header,
-    Reading,
-    Scanned,
-    Writing,
-    cannot_hold,
-    wrong_layout,
-)
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import NO_SCALARS, Encodings, FileFormat
 from sparsel.formats.interop import layouts
 from sparsel.model.errors import DataError, quote
 from sparsel.model.shapes import Shape, check_shape
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
+from sparsel.steps.reshape import Reshape
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
 
@@ -67,28 +61,14 @@ def _gcxs_source(archive: Archive, shape: Shape, job: Job) -> Source:
     sizes = [shape[axis] for axis in order]
     flat = check_shape((prod(sizes[: len(axes)]), prod(sizes[len(axes) :])))
     entries = layouts.compressed_source(flat, "csr", positions, indices, data, job).entries
-    back = map(order.index, range(len(shape)))
-    return Source(transforms.permute(transforms.reshape(entries, sizes), back))
-
-
-def default_encoding(source: Source) -> str | None:
-    name = layouts.family(source.encoding) if source.encoding else None
-    if name not in ("coo", *_COMPRESSED_AXIS) or (source.storage and not source.storage.strict):
-        return "coo"
-    return None
+    back = [order.index(dimension) for dimension in range(len(shape))]
+    return Source(transforms.permute(Reshape(sizes).apply(entries), back))
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, name = result.layout, layouts.family(result.layout.encoding)
-    if layout.dtype == "bf16" or not layout.shape:
-        raise cannot_hold(
-            "npz-pydata", "bf16 values" if layout.shape else "a scalar", "spl, raw and json"
-        )
-    if name is None or name not in ("coo", *_COMPRESSED_AXIS):
-        raise wrong_layout("npz-pydata", layout.encoding, "csr, csc or coo")
+    assert name
     storage = result.paged(job)
-    if not storage.strict:  # Its loader takes that for granted.
-        raise cannot_hold("npz-pydata", "duplicates", "npz, mtx and spl")
     index, data = layouts.signed_type(layout, 64), streamed_values(storage)
     roles = ROLES[1:] if name == "coo" else ROLES
     warn_of_widths(dict.fromkeys(roles, index), options, output, job)
@@ -107,3 +87,20 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
         members["compressed_axes"] = [_COMPRESSED_AXIS[name]]
     write_archive(output.file(), members)
     return contents_of(members.values(), layout.entries, data.dtype)
+
+
+_FAMILIES = Encodings(
+    "csr, csc or coo", lambda each: layouts.family(each) in ("coo", *_COMPRESSED_AXIS)
+)
+FORMATS = (
+    FileFormat(
+        "npz-pydata",
+        "pydata/sparse's COO and GCXS",
+        scan,
+        write,
+        ranks=NO_SCALARS,
+        lacks=("bf16",),
+        encodings=_FAMILIES,
+        holds_duplicates=False,  # Its loader takes that for granted.
+    ),
+)

@@ -9,14 +9,16 @@ from sparsel.entries import transforms
 from sparsel.entries.chunks import Part, count_entries, length_of
 from sparsel.formats.arrays.numpy_files import Described, read_array
 from sparsel.formats.arrays.streamed import warn_of_widths
-from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import COMPLEX, NO_SCALARS, FileFormat
+from sparsel.formats.registry import cannot_hold, keeps_everything
 from sparsel.model.dtypes import F64, TYPES, Array
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import check_rank, check_shape
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.arrays import coordinate_source
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.fileio import reserve, write_at
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
@@ -70,8 +72,6 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     shape = entries.shape
-    if entries.dtype.kind == "c" or not shape:
-        raise cannot_hold("splatt", "complex values" if shape else "a scalar", "mtx, spl and json")
     dtype = TYPES["f32"] if entries.dtype in ("f32", "f16", "bf16") else F64
     count = count_entries(entries, job)
     index = np.dtype("<u4" if max(*shape, count) < 2**32 and options.widths[1] != 64 else "<u8")
@@ -94,5 +94,18 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
 def _arrays_of(index: "np.dtype[np.generic]", part: Part, scratch: Scratch) -> list[Array]:
     batch, rounded = part.recipe.apply(part.chunk.load(scratch), scratch)
     if rounded:
-        raise cannot_hold("splatt", "integers that f64 would round", "tns, mtx and spl")
+        raise cannot_hold("splatt", "integers that f64 would round", keeps_everything)
     return [*(np.array(column, index) for column in batch.columns), np.array(batch.values)]
+
+
+FORMATS = (
+    FileFormat(
+        "splatt",
+        "SPLATT's binary entries, as `f32` or `f64`",
+        scan,
+        write,
+        ranks=NO_SCALARS,
+        lacks=COMPLEX,
+        lists_entries=True,
+    ),
+)

@@ -15,7 +15,9 @@ from sparsel.model.shapes import Shape, check_shape
 from sparsel.model.spans import spans
 from sparsel.native.batch import public_values
 from sparsel.pipeline import arrays
-from sparsel.pipeline.conversion import Source, Target, convert
+from sparsel.pipeline.conversion import convert
+from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 _TILE_ITEMS = 2**16

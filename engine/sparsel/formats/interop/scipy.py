@@ -6,13 +6,14 @@ from typing import Any
 
 from sparsel.entries.storage import Storage
 from sparsel.formats.interop import layouts
-from sparsel.model.dtypes import Array, ValueType
+from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.shapes import Shape, check_shape
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 FAMILIES = ("csr", "csc", "bsr", "dia", "coo")
+LACKS = ("f16", "bf16")
 
 
 def source(matrix: Any, copy: bool | None, job: Job) -> Source:
@@ -44,13 +45,6 @@ def source_of_parts(name: str, shape: Shape, part: Callable[[str], Any], job: Jo
     )
 
 
-def unsupported(shape: Shape, dtype: ValueType) -> str | None:
-    """What SciPy's sparse arrays lack for such a tensor, if anything."""
-    if not shape:
-        return "a scalar"
-    return f"{dtype} values" if dtype in ("f16", "bf16") else None
-
-
 def parts_of(storage: Storage, name: str) -> dict[str, Any]:
     """The parts of an array of this family, in the order in which its constructor takes them."""
     indices = layouts.signed_indices(storage)
@@ -65,8 +59,9 @@ def parts_of(storage: Storage, name: str) -> dict[str, Any]:
 def export(storage: Storage) -> Any:
     import scipy.sparse
 
-    shape = storage.layout.shape
-    if lacking := unsupported(shape, storage.layout.dtype):
+    shape, dtype = storage.layout.shape, storage.layout.dtype
+    if not shape or dtype.name in LACKS:
+        lacking = f"{dtype} values" if shape else "a scalar"
         raise DataError(
             f"SciPy's sparse arrays cannot hold {lacking}",
             hint="convert it first, with dtype='f32'" if shape else "use to_dense",

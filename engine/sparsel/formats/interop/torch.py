@@ -12,7 +12,7 @@ from sparsel.model.dtypes import TYPES, Array
 from sparsel.model.errors import DataError, ResourceError, UsageError
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.pipeline import arrays
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 _COMPRESSED = ("csr", "csc", "bsr", "bsc")

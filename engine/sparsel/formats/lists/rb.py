@@ -6,6 +6,7 @@ from functools import partial
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import paging
 from sparsel.formats.base import Header, Reading, Scanned
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.interop import layouts
 from sparsel.formats.lists.fortran_formats import find_formats, list_format
 from sparsel.formats.lists.reading import NumberLists, index_format, part_type
@@ -15,7 +16,7 @@ from sparsel.model.dtypes import C128, F64, I64, PATTERN, ValueType
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_LINE_BYTES
 from sparsel.native.text import ListFormat
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 
@@ -162,3 +163,6 @@ def _load(
     values = None if values is None else paging.kept(values, job)
     source = layouts.compressed_source(header.shape, "csc", positions, coordinates, values, job)
     return mirrored(source, header.symmetry, job, options.dtype)
+
+
+FORMATS = (FileFormat("rb", "An assembled Rutherford-Boeing or Harwell-Boeing matrix", scan),)

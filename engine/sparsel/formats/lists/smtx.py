@@ -5,24 +5,18 @@ import re
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import paging
 from sparsel.formats.arrays.streamed import streamed_values
-from sparsel.formats.base import (
-    Contents,
-    Header,
-    Reading,
-    Scanned,
-    Writing,
-    cannot_hold,
-    wrong_layout,
-)
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import MATRICES, Encodings, FileFormat
 from sparsel.formats.interop import layouts
 from sparsel.formats.lists.reading import NumberLists, index_format
 from sparsel.formats.lists.writing import write_list
+from sparsel.formats.registry import cannot_hold
 from sparsel.formats.text.header_lines import HeaderLines
 from sparsel.model.dtypes import I64, PATTERN
 from sparsel.model.limits import MAX_LINE_BYTES
 from sparsel.native.text import ListFormat
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -61,21 +55,13 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     return Scanned(header, load)
 
 
-def default_encoding(source: Source) -> str:
-    if (rank := len(source.entries.shape)) != 2:
-        raise cannot_hold("smtx", f"a tensor of rank {rank}", "tns, mtx and spl")
-    return "csr"
-
-
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout = result.layout
-    if layouts.family(layout.encoding) != "csr":
-        raise wrong_layout("smtx", layout.encoding, "csr")
     storage = result.paged(job)
     if layout.dtype is not PATTERN and any(
         (block.view(layout.dtype.dtype) != 1).any() for block in streamed_values(storage).blocks()
     ):
-        error = cannot_hold("smtx", "values", "mtx, npz and spl")
+        error = cannot_hold("smtx", "values", lambda other: other.name != "smtx")
         error.hint = f"{error.hint}; or pass --dtype pattern to keep only where the entries are"
         raise error
     output.write(f"{layout.shape[0]}, {layout.shape[1]}, {layout.entries}\n")
@@ -83,3 +69,16 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
         write_list(storage.arrays[name], "spaced", output, job, storage)
         output.write(" \n" if len(storage.arrays[name]) else "\n")
     return Contents(layout.entries, PATTERN)
+
+
+_CSR = Encodings("csr", lambda encoding: layouts.family(encoding) == "csr", default="csr")
+FORMATS = (
+    FileFormat(
+        "smtx",
+        "A pattern of the Deep Learning Matrix Collection",
+        scan,
+        write,
+        ranks=MATRICES,
+        encodings=_CSR,
+    ),
+)

@@ -9,6 +9,7 @@ from sparsel.encodings.layout import Layout
 from sparsel.encodings.levels import Level
 from sparsel.entries.storage import Storage
 from sparsel.formats.base import Writing
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.lists.writing import write_list, write_values
 from sparsel.model.dtypes import Array
 from sparsel.model.spans import spans
@@ -74,3 +75,6 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     output.write("values : ( ")
     write_values(storage, "mlir", output, job)
     output.write(" )\n----\n")
+
+
+FORMATS = (FileFormat("mlir-print", "The text of `sparse_tensor.print`", write=write),)

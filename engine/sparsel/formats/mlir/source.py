@@ -6,11 +6,14 @@ from itertools import pairwise
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.encodings.levels import IndexWidth, Level
-from sparsel.formats.base import Contents, Writing, cannot_hold
+from sparsel.formats.base import Contents, Writing
 from sparsel.formats.comments import as_comments
+from sparsel.formats.file_format import NO_SCALARS, FileFormat
 from sparsel.formats.lists.writing import write_list
 from sparsel.formats.mlir.printed import interleaved_levels, mlir_arrays
+from sparsel.formats.registry import cannot_hold, keeps_everything
 from sparsel.model.dtypes import F64, PATTERN, Array, ValueType
+from sparsel.model.shapes import Outline, Shape
 from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.result import Result
@@ -22,8 +25,6 @@ _TYPE_NAMES = {"bool": "i1", "pattern": "f64", "c128": "complex<f64>", "c64": "c
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents | None:
     layout, encoding = result.layout, result.layout.encoding
-    if obstacle := _shape_obstacle(layout) or _level_obstacle(layout.encoding.levels):
-        raise cannot_hold("mlir", obstacle, "spl, raw and json")
     storage = result.storage(job)
     job.require(layout.nbytes, "writing MLIR")
     if options.is_pasted:
@@ -119,12 +120,18 @@ def _suits_runtime(layout: Layout) -> bool:
     return dtype.kind != "b" and encoding.pos_width == encoding.crd_width
 
 
-def _shape_obstacle(layout: Layout) -> str | None:
-    if not layout.shape:
-        return "a scalar"
-    if 0 in layout.shape:
+def _check(outline: Outline, encoding: Encoding | None, symmetry: str) -> None:
+    obstacle = _shape_obstacle(outline.shape or ()) or (
+        encoding and _level_obstacle(encoding.levels)
+    )
+    if obstacle:
+        raise cannot_hold("mlir", obstacle, keeps_everything)
+
+
+def _shape_obstacle(shape: Shape) -> str | None:
+    if 0 in shape:
         return "a dimension of size 0"
-    return "a dimension of size 2^63" if max(layout.shape) >= 2**63 else None
+    return "a dimension of size 2^63" if 2**63 in shape else None
 
 
 def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
@@ -162,3 +169,14 @@ def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
     ):
         return "a structured level under sparse levels, or with other blocks"
     return None
+
+
+FORMATS = (
+    FileFormat(
+        "mlir",
+        "A function that builds the tensor with `sparse_tensor.assemble`",
+        write=write,
+        ranks=NO_SCALARS,
+        check=_check,
+    ),
+)

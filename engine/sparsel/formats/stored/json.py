@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparsel.formats.base import Header, Reading, Scanned, Writing
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.lists.reading import part_type
 from sparsel.formats.lists.writing import write_list, write_values
 from sparsel.formats.stored import manifest
@@ -19,8 +20,8 @@ from sparsel.model.units import counted, format_bytes
 from sparsel.native import kernels
 from sparsel.native.text import ListFormat, read_list
 from sparsel.pipeline.arrays import level_storage
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -131,3 +132,6 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
             "this file back; spl and raw have no such limit",
             output.name,
         )
+
+
+FORMATS = (FileFormat("json", "Level arrays as text", scan, write, has_quick_header=False),)

@@ -7,12 +7,13 @@ from typing import Any
 from sparsel.entries.storage import MappedStorage
 from sparsel.entries.validation import layout_from_lengths, validate
 from sparsel.formats.base import Reading, Scanned, Writing
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.stored import manifest
 from sparsel.model.errors import DataError, ResourceError, quote
 from sparsel.model.limits import MAX_HEADER_BYTES
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
@@ -79,18 +80,16 @@ def _inside(folder: str, name: str) -> str:
     return path
 
 
+def _check_replaced(folder: str) -> None:
+    if foreign := [name for name in os.listdir(folder) if not re.fullmatch(_OWN_FILES, name)]:
+        raise ResourceError(
+            f"the folder holds other files, such as {quote(min(foreign))}, "
+            "so it will not be replaced",
+            hint="name a new or empty folder",
+        )
+
+
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    if output.replaces:
-        foreign = [
-            name for name in os.listdir(output.replaces) if not re.fullmatch(_OWN_FILES, name)
-        ]
-        if foreign:
-            raise ResourceError(
-                f"the folder holds other files, such as {quote(min(foreign))}, "
-                "so it will not be replaced",
-                path=output.name,
-                hint="name a new or empty folder",
-            )
     specs = result.layout.arrays
     places = {spec.name: (os.path.join(output.folder(), f"{spec.name}.bin"), 0) for spec in specs}
     for spec in specs:
@@ -107,3 +106,16 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     }
     with open(os.path.join(output.folder(), _MANIFEST), "wb") as file:
         file.write(manifest.describe(result.layout, arrays=arrays))
+
+
+FORMATS = (
+    FileFormat(
+        "raw",
+        "Level arrays in a folder, one file each",
+        scan,
+        write,
+        check_replaced=_check_replaced,
+        is_divisible=True,
+        is_folder=True,
+    ),
+)

@@ -8,12 +8,13 @@ from typing import IO, Any, NamedTuple
 from sparsel.encodings.layout import ArraySpec
 from sparsel.entries.storage import MappedStorage
 from sparsel.formats.base import Reading, Scanned, Writing
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.stored import manifest
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_HEADER_BYTES
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
@@ -140,3 +141,6 @@ def _aligned_info(name: str, offset: int, size: int) -> zipfile.ZipInfo:
     padding = -(offset + len(info.FileHeader(zip64=True)) + 6) % _ALIGNMENT
     info.extra = struct.pack("<HHH", _PADDING_ID, 2 + padding, _ALIGNMENT) + bytes(padding)
     return info
+
+
+FORMATS = (FileFormat("spl", "Level arrays in one file", scan, write, is_divisible=True),)

@@ -4,8 +4,9 @@ import re
 from functools import partial
 
 from sparsel.entries.chunks import count_entries, least_shape
-from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
+from sparsel.formats.file_format import COMPLEX, MATRICES, FileFormat
 from sparsel.formats.text.edge_columns import read_columns
 from sparsel.formats.text.header_lines import HeaderLines, comment_text
 from sparsel.formats.text.listing import Body, Listing, read_listing, sparse_source
@@ -13,8 +14,8 @@ from sparsel.formats.text.writing import write_lines
 from sparsel.model.dtypes import F64, PATTERN
 from sparsel.model.errors import DataError
 from sparsel.model.units import format_shape
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -105,16 +106,28 @@ def _starts_with_counts(body: Body, listing: Listing, options: Reading) -> bool:
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
-    if len(entries.shape) != 2:
-        raise cannot_hold("edges", f"a tensor of rank {len(entries.shape)}", "tns, mtx and spl")
-    if entries.dtype.kind == "c":
-        raise cannot_hold("edges", "complex values", "mtx, spl, json and npz")
     if (max(least_shape(entries, job) or (0,)),) * 2 != entries.shape:
         job.warn(
-            f"an edge list has no header, "
+            "an edge list has no header, "
             f"so the shape {format_shape(entries.shape)} cannot be read back from it",
             output.name,
         )
     output.write(comment_lines(options.comments, "#", output, job))
     write_lines(entries, 0, output, job)
     return Contents(count_entries(entries, job), entries.dtype)
+
+
+FORMATS = (
+    FileFormat(
+        "edges",
+        "A directed graph, counted from 0, with optional weights; comments",
+        scan,
+        write,
+        ranks=MATRICES,
+        lacks=COMPLEX,
+        lists_entries=True,
+        is_lines=True,
+        is_divisible=True,
+        echo="edges",
+    ),
+)

@@ -26,9 +26,10 @@ from sparsel.native.buffers import Scratch
 from sparsel.native.nodes import listed
 from sparsel.native.program import Remap
 from sparsel.native.text import LineFormat
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import new_shelf
+from sparsel.steps.reshape import Reshape
 
 _MOST_SURPLUS = 2**17  # Entries past the declared count, after which a stream is read no further.
 _EARLY_LINES = 16
@@ -272,7 +273,7 @@ def read_dense(body: Body, header: Header, order: str, options: Reading, job: Jo
     if not complete:
         return Source(entries._replace(shape=header.shape, feeds=(), order=None))
     if header.symmetry == "general":
-        return Source(transforms.reshape(entries, header.shape, order))
+        return Source(Reshape(header.shape, order).apply(entries))
     side, is_skew = header.shape[0], header.symmetry == "skew-symmetric"
     with_diagonal = not is_skew or listing.length > header.entries
     lower = entries.remapped(

@@ -8,12 +8,13 @@ from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, count_entries
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
+from sparsel.formats.file_format import FileFormat
 from sparsel.formats.text.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.text.listing import Body, dense_count, read_dense, read_sparse
 from sparsel.formats.text.writing import spaced, write_lines
 from sparsel.model.dtypes import C128, F64, I64, PATTERN, TYPES, U64, ValueType
 from sparsel.model.errors import DataError, quote
-from sparsel.model.shapes import Shape
+from sparsel.model.shapes import Outline, Shape
 from sparsel.model.units import format_coordinates, format_shape
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
@@ -207,18 +208,26 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
     return Contents(count, dtype)
 
 
-def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:
-    from sparsel.pipeline.comparison import SymmetryTest, by_rows
-
-    shape = entries.shape
-    if len(shape) != 2 or shape[0] != shape[1]:
-        raise DataError(
-            f"only a square matrix can be {symmetry}, but the shape is {format_shape(shape)}"
-        )
-    if symmetry == "hermitian" and entries.dtype.kind != "c":
+def _check(outline: Outline, _: Encoding | None, symmetry: str) -> None:
+    rank, shape, dtype = outline
+    if symmetry != "general" and (rank != 2 or len(set(shape or ())) > 1):
+        found = f"rank is {rank}" if shape is None else f"shape is {format_shape(shape)}"
+        raise DataError(f"only a square matrix can be {symmetry}, but the {found}")
+    if symmetry == "hermitian" and dtype.kind != "c":
         raise DataError(
             "only a complex matrix is written as hermitian", hint="pass --symmetry symmetric"
         )
+
+
+def _check_array(outline: Outline, encoding: Encoding | None, symmetry: str) -> None:
+    _check(outline, encoding, symmetry)
+    if outline.rank == 0:
+        raise DataError("a scalar has no sizes to head an array", hint="write it with --to mtx")
+
+
+def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:
+    from sparsel.pipeline.comparison import SymmetryTest, by_rows
+
     matrix = by_rows(entries, job)
     test = SymmetryTest(matrix, job)
     found = test.counterexample(symmetry)
@@ -239,11 +248,11 @@ def _one_triangle(entries: Entries, symmetry: str, job: Job) -> Entries:
 
 def _every_value(entries: Entries, symmetry: str, job: Job) -> Entries:
     """The values of all cells, or of a triangle, first index fastest and without coordinates."""
-    from sparsel.pipeline.conversion import Source, Target, convert
+    from sparsel.pipeline.conversion import convert
+    from sparsel.pipeline.source import Source
+    from sparsel.pipeline.target import Target
 
     rank = len(entries.shape)
-    if rank == 0:
-        raise DataError("a scalar has no sizes to head an array", hint="write it with --to mtx")
     by_columns = Encoding.parse(f"dense:{','.join(map(str, reversed(range(rank))))}")
     dense = convert(Source(entries), Target(by_columns), job)
     # Workers are sent the arrays themselves.
@@ -252,3 +261,23 @@ def _every_value(entries: Entries, symmetry: str, job: Job) -> Entries:
     if symmetry != "general":
         cells = transforms.lower_triangle(cells, with_diagonal=symmetry != "skew-symmetric")
     return transforms.project(cells, ())
+
+
+_COORDINATES = FileFormat(
+    "mtx",
+    "Matrix Market entries; comments",
+    scan,
+    write,
+    holds_symmetry=True,
+    check=_check,
+    lists_entries=True,
+    is_lines=True,
+    is_divisible=True,
+    echo="mtx",
+)
+FORMATS = (
+    _COORDINATES,
+    _COORDINATES._replace(
+        name="mtx-array", about="Every value, first index fastest; comments", check=_check_array
+    ),
+)

@@ -10,7 +10,7 @@ from sparsel.formats.text.listing import Body, Listing, read_listing, sparse_sou
 from sparsel.formats.text.sections import Sections
 from sparsel.model.errors import DataError
 from sparsel.native.buffers import Scratch
-from sparsel.pipeline.conversion import Source
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 _VECTORS = {"rhs": "the right-hand side", "solution": "the solution"}

@@ -6,8 +6,9 @@ from math import prod
 
 from sparsel.entries import transforms
 from sparsel.entries.chunks import count_entries, least_shape, python_value
-from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing, cannot_hold
+from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
+from sparsel.formats.file_format import ANY_RANK, COMPLEX, NO_SCALARS, FileFormat
 from sparsel.formats.text.header_lines import HeaderLines, Line, comment_text
 from sparsel.formats.text.listing import Body, Listing, read_dense, read_listing, sparse_source
 from sparsel.formats.text.tns_headers import MLIR_MARKER, is_marker, read_dialect, unknown_rank
@@ -15,8 +16,8 @@ from sparsel.formats.text.writing import spaced, write_lines
 from sparsel.model.dtypes import C128, F64, PATTERN, TYPES
 from sparsel.model.units import format_shape
 from sparsel.native.buffers import Scratch
-from sparsel.pipeline.conversion import Source
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -126,10 +127,6 @@ def _starts_like_comet(listing: Listing) -> bool:
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     entries = result.entries(job)
     name, shape = options.format, entries.shape
-    if entries.dtype.kind == "c":
-        raise cannot_hold(name, "complex values", "mtx, spl, json and npz")
-    if not shape and name in ("tns-parti", "tns-comet"):
-        raise cannot_hold(name, "a scalar", "tns, mtx and spl")
     count, dtype = count_entries(entries, job), entries.dtype
     if dtype is PATTERN:
         entries = transforms.cast(entries, TYPES["u8"])
@@ -155,3 +152,35 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
         output.write(headers[name])
     write_lines(entries, 1, output, job)
     return Contents(count, dtype)
+
+
+def _dialect(name: str, about: str, ranks: range = ANY_RANK) -> FileFormat:
+    return FileFormat(
+        name,
+        about,
+        scan,
+        write,
+        ranks=ranks,
+        lacks=COMPLEX,
+        lists_entries=True,
+        is_lines=True,
+        is_divisible=True,
+        dialect_of="tns",
+        echo=name,
+    )
+
+
+FORMATS = (
+    _dialect("tns", "Plain FROSTT: entries, and no shape"),
+    _dialect("tns-mlir", "The same, with MLIR's header; comments"),
+    _dialect("tns-parti", "The same, with ParTI's header", NO_SCALARS),
+    _dialect("tns-comet", "The same, with COMET's header", NO_SCALARS),
+    _dialect("sptensor", "The same, with Tensor Toolbox's header"),
+    FileFormat(
+        "ttb-dense",
+        "Tensor Toolbox's dense `tensor` and `matrix`",
+        scan,
+        is_lines=True,
+        is_divisible=True,
+    ),
+)

@@ -1,49 +1,38 @@
-"""A fast path for concatenation: tensors like CSR are joined by copying, with no sort."""
+"""Tensors like CSR are concatenated by copying."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 
-from sparsel.encodings.layout import Layout, count_nodes, with_default_widths
+from sparsel.encodings.layout import Layout, count_nodes
 from sparsel.entries.storage import Storage
-from sparsel.entries.transforms import concat_shape
 from sparsel.model.dtypes import Array
 from sparsel.model.spans import spans
-from sparsel.native.buffers import Scratch, allocate_array
+from sparsel.native.buffers import Scratch
 from sparsel.native.fibres import Fibres, splice_fibres
+from sparsel.pipeline.shortcuts.base import Request, Shortcut, even_ranges, zeroed_arrays
 from sparsel.runtime.job import Job
 
 
-def splice(inputs: Sequence[Storage], dimension: int, job: Job) -> Storage | None:
-    """Join tensors that have dense levels over one compressed level, along the first or the last.
-
-    Returns None for anything else.
-    """
-    shape, dimension = concat_shape([storage.layout.shape for storage in inputs], dimension)
-    dtype, encoding = inputs[0].layout.dtype, inputs[0].layout.encoding
-    levels, depth = encoding.levels, len(encoding.levels) - 1
-    if not (
-        job.tuning.fast_paths
-        and all(
-            each.strict and (each.layout.dtype, each.layout.encoding) == (dtype, encoding)
-            for each in inputs
-        )
-        and [level.format for level in levels] == ["dense"] * depth + ["compressed"]
-        and not any(level.axis.operator for level in levels)
-        and dimension in (levels[0].axis.dimension, levels[-1].axis.dimension)
-    ):
-        return None
-    nodes = count_nodes(
-        encoding, shape, [sum(each.layout.entries for each in inputs)] * len(levels)
+def _suits(request: Request) -> bool:
+    """Dense levels over one compressed level, joined along the first or the last."""
+    levels = request.encoding.levels
+    spelled = "".join(level.letter for level in levels if level.ordered and not level.axis.operator)
+    return (
+        len(request.inputs) > 1
+        and spelled == "d" * (len(levels) - 1) + "s"
+        and all(each.layout.encoding.levels == levels for each in request.inputs)
+        and request.dimension in (levels[0].axis.dimension, levels[-1].axis.dimension)
     )
-    if encoding != with_default_widths(encoding.with_widths(None, None), shape, nodes):
-        return None  # Narrow widths may overflow, which the general path checks.
 
-    layout = Layout(shape, dtype, encoding, nodes)
-    job.require(layout.nbytes, "the whole tensor")
-    arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in layout.arrays}
+
+def _splice(request: Request, job: Job) -> Storage:
+    inputs, dimension, levels = request.inputs, request.dimension, request.encoding.levels
+    opened, depth = [request.entries] * len(levels), len(levels) - 1
+    layout = request.layout(count_nodes(request.encoding, request.shape, opened))
+    arrays = zeroed_arrays(layout, job)
     names = (f"positions_{depth}", f"coordinates_{depth}")
     out = Fibres(arrays[names[0]], arrays[names[1]], arrays.get("values", inputs[0].values))
     fibres = [Fibres(each.arrays[names[0]], each.arrays[names[1]], each.values) for each in inputs]
@@ -60,12 +49,6 @@ def splice(inputs: Sequence[Storage], dimension: int, job: Job) -> Storage | Non
         step = max(step, layout.entries // (4 * job.threads))  # Long copies are quicker.
         list(job.map(_copy, list(_stacked(fibres, out, step))))
     return Storage(layout, arrays, strict=True)
-
-
-def even_ranges(positions: Array, step: int) -> list[range]:
-    """Ranges of parents that have about `step` children each."""
-    cuts = np.searchsorted(positions, np.arange(0, positions[-1], step, dtype=positions.dtype))
-    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(positions) - 1}))]
 
 
 def _interleave(
@@ -96,3 +79,6 @@ def _copy(copy: tuple[Array, Array, int], scratch: Scratch) -> None:
         np.add(source, offset, out=target)
     else:
         np.copyto(target, source)
+
+
+SHORTCUT = Shortcut(_suits, _splice)

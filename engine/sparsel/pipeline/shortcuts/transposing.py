@@ -1,14 +1,10 @@
-"""A fast path between CSR and CSC, which counts instead of sorting, and needs little memory."""
+"""Between CSR and CSC, which counts instead of sorting, and needs little memory."""
 
 from functools import partial
 from itertools import pairwise, starmap
 
 import numpy as np
 
-from sparsel.encodings.axes import Axis
-from sparsel.encodings.encoding import Encoding
-from sparsel.encodings.layout import Layout
-from sparsel.encodings.levels import Level
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import TYPES, Array
 from sparsel.model.spans import spans
@@ -16,45 +12,33 @@ from sparsel.native import kernels
 from sparsel.native.buffers import HUGE_PAGE, Scratch, allocate_array, as_bytes
 from sparsel.native.fibres import Transposition, count_bands, deal_bands, order_band
 from sparsel.native.nodes import find_parents
+from sparsel.pipeline.shortcuts.base import Request, Shortcut, zeroed_arrays
 from sparsel.runtime.job import Job
 
 _MOST_BANDS = 1024  # More would overrun the cache while dealing.
 _WIDEST_BAND_BITS = 16
 
 
-def plain_axes(matrix: Storage, encoding: Encoding, job: Job) -> tuple[int, int] | None:
-    """The major and minor dimensions, if this is CSR or CSC that can go straight to `encoding`."""
-    layout = matrix.layout
-    if not (
-        job.tuning.fast_paths
-        and matrix.strict
-        and {encoding.pos_width, encoding.crd_width} <= {None, 32}
-        and max((*layout.shape, layout.entries)) < 2**31
-    ):
-        return None
-    return next((axes for axes in ((0, 1), (1, 0)) if layout.encoding == _by_fibres(*axes)), None)
+def _suits(request: Request) -> bool:
+    levels = request.inputs[0].layout.encoding.levels
+    other_way = (
+        tuple(level._replace(axis=level.axis.renamed((1, 0))) for level in levels)
+        if request.fibre_axes
+        else None
+    )
+    return request.encoding.levels == other_way
 
 
-def _by_fibres(major: int, minor: int) -> Encoding:
-    return Encoding(2, (Level(Axis(major), "dense"), Level(Axis(minor), "compressed")), 32, 32)
-
-
-def transpose(matrix: Storage, encoding: Encoding, job: Job) -> Storage | None:
-    """Return the matrix with its levels in the other order, or None unless that is asked for."""
-    axes = plain_axes(matrix, encoding, job)
-    if axes is None or encoding.levels != _by_fibres(*reversed(axes)).levels:
-        return None
-    shape, dtype, entries = matrix.layout.shape, matrix.layout.dtype, matrix.layout.entries
-    width = shape[axes[1]]
+def _transpose(request: Request, job: Job) -> Storage | None:
+    (matrix,), dtype, entries = request.inputs, request.dtype, request.entries
+    width = matrix.layout.level_sizes[1]
     if not 0 < width <= _MOST_BANDS << _WIDEST_BAND_BITS or not entries:
         return None
     bands = min(-(-2 * entries // job.tuning.bucket_entries), _MOST_BANDS)
     shift = min(((width - 1) // bands).bit_length(), _WIDEST_BAND_BITS)
 
-    layout = Layout(shape, dtype, encoding.with_widths(32, 32), (width, entries))
-    if layout.nbytes + 2 * entries > job.memory:
-        return None  # The general path can spill its sort.
-    arrays = {spec.name: allocate_array(spec.length, spec.item) for spec in layout.arrays}
+    layout = request.layout((width, entries))
+    arrays = zeroed_arrays(layout, job)
     plan = Transposition(
         matrix.arrays["coordinates_1"],
         matrix.values,
@@ -103,3 +87,6 @@ def _deal(
 
 def _order(plan: Transposition, item: tuple[int, range], scratch: Scratch) -> None:
     order_band(plan, *item, scratch)
+
+
+SHORTCUT = Shortcut(_suits, _transpose)

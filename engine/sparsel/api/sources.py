@@ -1,0 +1,125 @@
+"""What a plan starts from: a file, a tensor, a caller's arrays, or other plans joined."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from sparsel.entries import joining
+from sparsel.entries.storage import Storage
+from sparsel.formats import reading
+from sparsel.formats.base import Reading
+from sparsel.model.dtypes import PATTERN, ValueType
+from sparsel.model.shapes import Outline
+from sparsel.model.units import listed
+from sparsel.pipeline.source import Source
+from sparsel.runtime.job import Job
+
+_MOST_OPEN = 2  # Each open input costs a descriptor, and perhaps a decompressor's window.
+
+
+class Opened(NamedTuple):
+    """What headers tell, and the way to the entries."""
+
+    load: Callable[[], Source]
+    outline: Outline | None = None
+    format: str | None = None
+    name: str | None = None
+
+
+class Start(Protocol):
+    @property
+    def on_disk(self) -> bool:
+        """Whether a cluster's workers can reach it."""
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        """Read no entries. Text will be parsed straight to `dtype`, if one is asked for.
+
+        `among` is how many inputs are opened before any of them is loaded.
+        """
+
+
+class File(NamedTuple):
+    path: str
+    options: Reading
+
+    @property
+    def on_disk(self) -> bool:
+        return True
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        options = self.options._replace(dtype=dtype)
+        name = "<stdin>" if self.path == "-" else self.path
+        # One writer may feed several pipes in turn, so each must be drained before the next opens.
+        if among > _MOST_OPEN or (among > 1 and not reading.can_reopen(self.path)):
+            header = reading.peek(self.path, options)
+            load = partial(reading.read_source, self.path, options, job)
+        else:
+            file = ExitStack()
+            job.enter(file.close)
+            header, entries = file.enter_context(reading.scanned(self.path, options, job))
+            load = partial(_load_and_close, entries, file, name, job)
+        return Opened(load, header and header.outline, header and header.format, name)
+
+
+def _load_and_close(load: Callable[[], Source], file: ExitStack, name: str, job: Job) -> Source:
+    job.subject = name
+    with file:
+        return load()
+
+
+class Held(NamedTuple):
+    """A tensor's arrays, and what it remembers of its file."""
+
+    storage: Storage
+    comments: tuple[str, ...] = ()
+    format: str | None = None
+
+    @property
+    def on_disk(self) -> bool:
+        return False
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        source = Source.of_storage(self.storage, job)
+        source = source._replace(comments=self.comments, format=self.format)
+        return Opened(lambda: source, source.entries.outline, self.format)
+
+
+class Made(NamedTuple):
+    """Entries that a function makes in memory."""
+
+    make: Callable[[Job], Source]
+    name: str | None = None
+
+    @property
+    def on_disk(self) -> bool:
+        return False
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        job.subject = self.name
+        source = self.make(job)
+        return Opened(lambda: source, source.entries.outline, source.format, self.name)
+
+
+class Joined(NamedTuple):
+    inputs: tuple[Start, ...]
+    dimension: int
+
+    @property
+    def on_disk(self) -> bool:
+        return all(each.on_disk for each in self.inputs)
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        inputs = [each.open(job, dtype, among * len(self.inputs)) for each in self.inputs]
+        names = [each.name for each in inputs]
+        known = list(dict.fromkeys(filter(None, names)))
+        job.subject = name = listed(known) if known else None
+        common = None if dtype is PATTERN else dtype  # Zeros may have yet to be dropped.
+
+        def load() -> Source:
+            sources = [each.load() for each in inputs]
+            job.subject = name
+            return Source.joined(sources, self.dimension, common, names)
+
+        outline = joining.outline([each.outline for each in inputs], self.dimension, names)
+        return Opened(load, outline, inputs[0].format, name)

@@ -1,0 +1,84 @@
+"""A source and a list of steps, and the ways to run them. Plans and tensors both come here."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+from sparsel.api.sources import Held, Opened, Start
+from sparsel.encodings.layout import Layout
+from sparsel.formats.base import Written
+from sparsel.formats.writing import Destination
+from sparsel.model.dtypes import ValueType
+from sparsel.model.errors import CastError
+from sparsel.pipeline.conversion import convert
+from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
+from sparsel.runtime.job import Job
+from sparsel.steps.base import Step
+from sparsel.streams.drafts import commit_together
+
+_CAST_FIRST = (
+    "text is cast as it is read, before the slice is taken; if the slice leaves this entry out, "
+    "slice without --dtype and convert the result"
+)
+
+
+class Work:
+    def __init__(self, source: Start, steps: Sequence[Step] = ()) -> None:
+        self.source, self.steps = source, tuple(steps)
+
+    def then(self, step: Step) -> Self:
+        """The same, with one more step."""
+        return type(self)(self.source, (*self.steps, step))
+
+    @property
+    def on_disk(self) -> bool:
+        return self.source.on_disk and all(step.suits_cluster for step in self.steps)
+
+    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+        """Refuse any step that the headers rule out, and read no entries."""
+        opened = self.source.open(job, dtype, among)
+        outline = opened.outline
+        for step in self.steps:
+            outline = outline and step.outline(outline)
+        return opened._replace(load=partial(self._load, opened, job), outline=outline)
+
+    def _load(self, opened: Opened, job: Job) -> Source:
+        try:
+            source = opened.load()
+        except CastError as error:
+            if error.line and any(step.selects for step in self.steps):
+                error.hint = _CAST_FIRST
+            raise
+        job.subject = opened.name
+        for step in self.steps:
+            source = step.run(source, job)
+        return source
+
+
+def _load_for(work: Work, target: Target, job: Job) -> Source:
+    opened = work.open(job, target.dtype)
+    if opened.outline:
+        target.expect(opened.outline)
+    return opened.load()
+
+
+def hold(work: Work, target: Target) -> Held:
+    with commit_together(), Job() as job:
+        source = _load_for(work, target, job)
+        storage = convert(source, target, job, wants_arrays=True).storage(job)
+        return Held(storage, source.comments, source.format)
+
+
+def measure(work: Work, target: Target) -> Layout:
+    with Job() as job:
+        return convert(_load_for(work, target, job), target, job).layout
+
+
+def write(work: Work, target: Target, destination: Destination) -> Written:
+    with commit_together(), Job(destination.shared_folder if work.on_disk else None) as job:
+        output = destination.open(job)
+        opened = work.open(job, target.dtype)
+        if opened.outline:
+            destination.check(opened.outline, opened.format, target)
+        return destination.write(opened.load(), target, output, job)

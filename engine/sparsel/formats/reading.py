@@ -1,0 +1,94 @@
+"""Reading a source from a file of any format."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from sparsel.formats import registry
+from sparsel.formats.base import Header, Reading, Scanned, StrPath
+from sparsel.model.errors import DataError, UsageError, choose
+from sparsel.model.shapes import check_shape
+from sparsel.model.units import format_shape
+from sparsel.pipeline.source import Source
+from sparsel.runtime.job import Job
+from sparsel.runtime.settings import overridden
+from sparsel.streams.inputs import open_input
+
+
+def reading_options(
+    format: str | None = None, index_base: int | None = None, shape: Sequence[int] | None = None
+) -> Reading:
+    if index_base not in (None, 0, 1):
+        raise UsageError(f"the index base is 0 or 1, not {index_base}")
+    return Reading(
+        format and choose("format", format, registry.FORMATS),
+        index_base,
+        None if shape is None else check_shape(shape),
+    )
+
+
+@contextmanager
+def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
+    with open_input(path, job) as file:
+        job.subject = file.name
+        format_ = registry.for_input(file, options.format)
+        assert format_.scan
+        registry.check_for_cluster(format_, job)
+        if job.cluster and file.path:
+            job.cluster.check_shared(file.path)
+        if options.index_base is not None and not format_.is_lines:
+            job.warn(
+                f"the {format_.name} format fixes its own index base, so --index-base is ignored",
+                file.name,
+            )
+        header, load = format_.scan(file, options, job)
+        if options.shape is not None and header.shape != options.shape:
+            has = (
+                f"rank {header.rank}"
+                if header.shape is None
+                else f"the shape {format_shape(header.shape)}"
+            )
+            raise DataError(
+                f"the file has {has}, but --input-shape is {format_shape(options.shape)}",
+                hint="leave the option out, or reshape the result",
+            )
+
+        def labelled() -> Source:
+            source: Source = load()
+            return source._replace(
+                entries=source.entries.read_from(file.name),
+                comments=header.comments,
+                format=header.format,
+            )
+
+        yield Scanned(header._replace(compression=file.compression), labelled)
+
+
+def read_header(
+    path: StrPath, *, format: str | None = None, shape: Sequence[int] | None = None
+) -> Header:
+    """Return what a file says about itself, without reading its entries."""
+    with Job() as job, scanned(os.fspath(path), reading_options(format, None, shape), job) as found:
+        return found.header
+
+
+def can_reopen(path: str) -> bool:
+    return path != "-" and (os.path.isfile(path) or os.path.isdir(path) or not os.path.exists(path))
+
+
+def peek(path: str, options: Reading) -> Header | None:
+    """The header of a file that will be read later, if it is cheap to read twice."""
+    if not can_reopen(path):
+        return None
+    # In a job of its own, which closes whatever the format opens. Its warnings will come again.
+    with overridden(on_warning=lambda _: None), Job() as job, open_input(path) as file:
+        format_ = registry.for_input(file, options.format)
+        if not format_.has_quick_header or (file.compression and not format_.is_lines):
+            return None
+        assert format_.scan
+        return format_.scan(file, options, job).header
+
+
+def read_source(path: str, options: Reading, job: Job) -> Source:
+    with scanned(path, options, job) as found:
+        return found.load()

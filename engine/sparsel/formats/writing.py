@@ -1,0 +1,137 @@
+"""Writing a result to a file of any format, and refusing early what the format cannot hold."""
+
+import os
+from typing import NamedTuple
+
+from sparsel.encodings.encoding import Encoding
+from sparsel.entries.transforms import SYMMETRIES
+from sparsel.formats import registry
+from sparsel.formats.base import StrPath, Writing, Written
+from sparsel.formats.file_format import FileFormat
+from sparsel.formats.registry import (
+    FORMATS,
+    cannot_hold,
+    check_for_cluster,
+    formats_that,
+    keeps_everything,
+)
+from sparsel.model.errors import DataError, UsageError, blaming, choose
+from sparsel.model.shapes import Outline
+from sparsel.pipeline.conversion import convert
+from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
+from sparsel.runtime.job import Job
+from sparsel.streams.outputs import Output, is_stream, open_output
+
+
+class Destination(NamedTuple):
+    """Where and how a result is to be written."""
+
+    path: str
+    format: FileFormat | None  # None, for a pipe or device, follows the input's.
+    is_named: bool
+    symmetry: str
+
+    @classmethod
+    def checked(
+        cls, path: StrPath, format: str | None = None, symmetry: str = "general"
+    ) -> "Destination":
+        path, symmetry = os.fspath(path), choose("symmetry", symmetry, SYMMETRIES)
+        found = registry.for_output(path, format)
+        if found is None and not is_stream(path):
+            raise registry.unknown_output(path)
+        if symmetry != "general" and not (found and found.holds_symmetry):
+            raise UsageError(
+                "only Matrix Market is written with --symmetry",
+                hint="write a .mtx file, or pass --to mtx",
+            )
+        return cls(path, found, format is not None, symmetry)
+
+    @property
+    def shared_folder(self) -> str:
+        """The folder that a cluster's workers must be able to write to."""
+        return os.getcwd() if is_stream(self.path) else os.path.dirname(os.path.realpath(self.path))
+
+    @property
+    def _name(self) -> str:
+        return "<stdout>" if self.path == "-" else self.path
+
+    def open(self, job: Job) -> Output:
+        if self.format is None:
+            return open_output(self.path, job)
+        check_for_cluster(self.format, job)
+        output = open_output(self.path, job, self.format.is_folder)
+        self._check_replaced(self.format, output)
+        return output
+
+    def _check_replaced(self, format_: FileFormat, output: Output) -> None:
+        if format_.check_replaced and output.replaces:
+            with blaming(self._name), output.blamed():
+                format_.check_replaced(output.replaces)
+
+    def check(self, outline: Outline, origin: str | None, target: Target) -> None:
+        """Refuse what the headers settle. `origin` is the input's format, if that is known."""
+        format_ = self._format_for(origin) if origin else self.format
+        if format_:
+            self._refuse(format_, outline._replace(dtype=target.dtype or outline.dtype), None)
+        outline, encoding = target.expect(outline)
+        if format_:
+            self._refuse(format_, outline, encoding)
+
+    def _refuse(self, format_: FileFormat, outline: Outline, encoding: Encoding | None) -> None:
+        with blaming(self._name):
+            if lack := format_.lack(outline):
+                raise cannot_hold(format_.name, lack, lambda other: not other.lack(outline))
+            if encoding and format_.encodings and not format_.encodings.include(encoding):
+                raise DataError(
+                    f"the {format_.name} format cannot hold the encoding "
+                    f"{encoding.name or encoding.map}",
+                    hint=f"it holds {format_.encodings.described}, so leave out -e or choose that; "
+                    f"{formats_that(keeps_everything)} hold any encoding",
+                )
+            if format_.check:
+                format_.check(outline, encoding, self.symmetry)
+
+    def write(self, source: Source, target: Target, output: Output, job: Job) -> Written:
+        """Convert, write and commit."""
+        format_ = self._format_for(source.format)
+        assert format_.write
+        self.check(source.entries.outline, source.format, target)
+        if target.encoding is None:
+            target = target._replace(encoding=_default_encoding(format_, source))
+        result = convert(source, target, job, wants_arrays=not format_.lists_entries)
+        layout = result.layout
+        self._refuse(format_, Outline.of(layout.shape, layout.dtype), layout.encoding)
+        options = Writing(
+            format_.name, source.comments, self.symmetry, target.stated_widths, target.is_pasted
+        )
+        with blaming(self._name), output.blamed():
+            if not (format_.holds_duplicates or result.is_strict):
+                raise cannot_hold(format_.name, "duplicates", lambda other: other.holds_duplicates)
+            contents = format_.write(result, output, options, job)
+            output.finish()
+            result.discard(job)  # One job may write many.
+            self._check_replaced(format_, output)  # Again, as the job may have taken long.
+            output.commit()
+        return Written.of(layout, contents)
+
+    def _format_for(self, origin: str | None) -> FileFormat:
+        read_as = FORMATS[origin] if origin else None
+        if self.format is None:
+            if read_as is None or read_as.echo is None:
+                raise registry.unknown_output(self.path)
+            return FORMATS[read_as.echo]
+        if read_as and read_as.dialect_of == self.format.name and not self.is_named:
+            return read_as
+        return self.format
+
+
+def _default_encoding(format_: FileFormat, source: Source) -> str | None:
+    """None leaves it to the input's."""
+    if format_.encodings is None:
+        return None
+    if format_.encodings.default:
+        return format_.encodings.default
+    must_merge = not format_.holds_duplicates and source.storage and not source.storage.strict
+    keeps = source.encoding and format_.encodings.include(source.encoding) and not must_merge
+    return None if keeps else "coo"

@@ -1,0 +1,83 @@
+"""Entries, and what is known about where they came from."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from sparsel.encodings.encoding import (
+    Encoding,
+)
+from sparsel.entries import joining, transforms
+from sparsel.entries.chunks import Entries
+from sparsel.entries.storage import Storage
+from sparsel.model.dtypes import ValueType
+from sparsel.model.errors import DataError
+from sparsel.runtime.job import Job
+
+
+class Operands(NamedTuple):
+    """Level arrays that, joined along a dimension if there are several, are the whole tensor."""
+
+    inputs: tuple[Storage, ...]
+    dimension: int = 0
+
+    def permuted(self, order: tuple[int, ...]) -> "Operands":
+        inputs = tuple(each.permuted(order) for each in self.inputs)
+        return Operands(inputs, order.index(self.dimension) if order else 0)
+
+
+class Source(NamedTuple):
+    entries: Entries
+    encoding: Encoding | None = None  # How they were stored, which a result keeps if it can.
+    storage: Storage | None = None  # Set while the entries are still exactly this storage's.
+    comments: tuple[str, ...] = ()
+    format: str | None = None
+    # Returns errors that give the lines of the first few duplicates that are still in some entries.
+    find_duplicates: Callable[[Entries, int], list[DataError]] | None = None
+    operands: Operands | None = None  # Set while a shortcut could start from them.
+
+    @classmethod
+    def of_storage(cls, storage: Storage, job: Job) -> "Source":
+        entries = storage.entries(job).read_from(None)
+        return cls(entries, storage.layout.encoding, storage, operands=Operands((storage,)))
+
+    @classmethod
+    def joined(
+        cls,
+        sources: Sequence["Source"],
+        dimension: int,
+        dtype: ValueType | None,
+        paths: Sequence[str | None],
+    ) -> "Source":
+        entries = joining.concat([each.entries for each in sources], dimension, dtype, paths)
+        dimension %= len(entries.shape)
+        finders = [each.find_duplicates for each in sources if each.find_duplicates]
+        stored = [
+            each.operands.inputs
+            for each in sources
+            if each.operands
+            and (len(each.operands.inputs) == 1 or each.operands.dimension == dimension)
+        ]
+        return cls(
+            entries,
+            encoding=sources[0].encoding if all(each.encoding for each in sources) else None,
+            comments=tuple(chain.from_iterable(dict.fromkeys(each.comments for each in sources))),
+            format=sources[0].format,
+            find_duplicates=partial(_find_in_each, finders),
+            operands=Operands(tuple(chain(*stored)), dimension)
+            if len(stored) == len(sources)
+            else None,
+        )
+
+    def changed(self, entries: Entries) -> "Source":
+        operands = None
+        if self.operands and (order := transforms.reordering(self.entries, entries)) is not None:
+            operands = self.operands.permuted(order)
+        return self._replace(entries=entries, storage=None, operands=operands)
+
+
+def _find_in_each(
+    finders: Sequence[Callable[[Entries, int], list[DataError]]], within: Entries, most: int
+) -> list[DataError]:
+    return [error for find in finders for error in find(within, most)][:most]

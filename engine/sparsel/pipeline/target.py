@@ -1,0 +1,116 @@
+"""What is asked of a result, and what that rules out before any entry is read."""
+
+from typing import NamedTuple, TypedDict
+
+from sparsel.encodings.encoding import (
+    Encoding,
+    check_width,
+    expand_file,
+    fit_blocks,
+    holds_duplicates,
+)
+from sparsel.model.dtypes import TypeName, ValueType, value_type
+from sparsel.model.errors import DataError, EncodingError, choose
+from sparsel.model.shapes import Outline
+from sparsel.pipeline.sorting import DUPLICATES
+
+ZEROS = ("auto", "keep", "drop")
+
+
+class Rules(TypedDict, total=False):
+    zeros: str
+    duplicates: str | None
+
+
+class Merging(Rules, total=False):
+    dtype: "TypeName | None"
+
+
+class Shaping(Rules, total=False):
+    pos_width: int | None
+    crd_width: int | None
+    pad: bool
+
+
+class Options(Merging, Shaping, total=False):
+    """The keywords of every call that makes a tensor."""
+
+
+class WritingOptions(Options, total=False):
+    encoding: str | Encoding | None
+
+
+class Target(NamedTuple):
+    """What is asked of a result."""
+
+    encoding: str | Encoding | None = None
+    dtype: ValueType | None = None
+    pos_width: int | None = None
+    crd_width: int | None = None
+    zeros: str = "auto"
+    pad: bool = False
+    duplicates: str | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        encoding: str | Encoding | None = None,
+        *,
+        dtype: "TypeName | None" = None,
+        pos_width: int | None = None,
+        crd_width: int | None = None,
+        zeros: str = "auto",
+        pad: bool = False,
+        duplicates: str | None = None,
+    ) -> "Target":
+        """Refuse a bad option now, rather than after reading a large file."""
+        if encoding is not None:
+            encoding = expand_file(encoding) if isinstance(encoding, str) else encoding
+            Encoding.parse(encoding)
+        check_width(pos_width)
+        check_width(crd_width)
+        return cls(
+            encoding,
+            None if dtype is None else value_type(dtype),
+            pos_width,
+            crd_width,
+            choose("choice of zeros", zeros, ZEROS),
+            pad,
+            None if duplicates is None else choose("choice of duplicates", duplicates, DUPLICATES),
+        )
+
+    @property
+    def stated_widths(self) -> tuple[int | None, int | None]:
+        """In options or in the encoding."""
+        encoding = Encoding.parse(self.encoding or "coo")
+        return self.pos_width or encoding.pos_width, self.crd_width or encoding.crd_width
+
+    @property
+    def is_pasted(self) -> bool:
+        """Whether the encoding was given as an MLIR attribute."""
+        return isinstance(self.encoding, str) and "<{" in self.encoding.replace(" ", "")
+
+    def parsed(self, rank: int) -> Encoding:
+        """The encoding that was asked for, or else coo."""
+        spelling = "coo" if self.encoding is None else self.encoding
+        if self.duplicates == "keep" and rank == 1 and str(spelling).lower() == "coo":
+            spelling = "u"  # A vector's coo has one level, which is otherwise unique.
+        return Encoding.parse(spelling, rank)
+
+    def expect(self, source: Outline) -> tuple[Outline, Encoding | None]:
+        """The result's outline and encoding, as far as they are settled. Refuses the impossible."""
+        outline = source._replace(dtype=self.dtype or source.dtype)
+        if self.duplicates in ("min", "max") and outline.dtype.kind == "c":
+            raise DataError(
+                f"complex duplicates have no {self.duplicates}", hint="use sum, first or last"
+            )
+        if self.encoding is None:  # The input's may be kept, and have blocks to pad.
+            return (outline._replace(shape=None) if self.pad else outline), None
+        encoding = self.parsed(source.rank)
+        if source.shape is not None:
+            outline = outline._replace(shape=fit_blocks(encoding, source.shape, self.pad))
+        if self.duplicates == "keep" and not holds_duplicates(encoding):
+            raise EncodingError(
+                "duplicates can be kept only in a nonunique encoding", hint="use -e coo"
+            )
+        return outline, encoding
