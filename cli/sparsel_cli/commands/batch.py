@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from sparsel.model.units import counted
 from sparsel_cli import failures, terminal
-from sparsel_cli.job_attempt import Finished
-from sparsel_cli.job_file import JobLine, read_jobs
-from sparsel_cli.job_running import run_jobs
+from sparsel_cli.batch.attempt import Finished
+from sparsel_cli.batch.job_file import JobLine, read_jobs
+from sparsel_cli.batch.running import run_jobs
 from sparsel_cli.journal import Journal
 from sparsel_cli.options import Json, Quiet, Resources, SkipExisting, argument, option
 from sparsel_cli.task import Task

@@ -9,12 +9,12 @@ from typing import Any
 from sparsel.model.units import parse_bytes
 from sparsel.runtime import machine
 from sparsel.runtime.store import Store, new_shelf
-from sparsel_cli.job_attempt import Finished, attempt, failed
-from sparsel_cli.job_file import JobLine
-from sparsel_cli.job_order import waves
+from sparsel_cli.batch.attempt import Finished, attempt, failed
+from sparsel_cli.batch.job_file import JobLine
+from sparsel_cli.batch.order import waves
+from sparsel_cli.batch.stale_files import StaleFiles
 from sparsel_cli.naming import leaving_no_empty_folders
 from sparsel_cli.options import Resources
-from sparsel_cli.stale_files import StaleFiles
 from sparsel_cli.task import one_cluster
 
 RunWave = Callable[[list[JobLine]], Iterable[Finished]]
@@ -79,7 +79,7 @@ def _on_threads(
 ) -> Iterator[RunWave]:
     from concurrent.futures import ThreadPoolExecutor
 
-    from sparsel_cli.job_crew import Crew
+    from sparsel_cli.batch.crew import Crew
 
     memory = parse_bytes(resources.memory or machine.available_memory() * 3 // 4)
 
@@ -106,7 +106,7 @@ def _on_cluster(
     address: str, workers: int, limits: dict[str, Any], store: Store
 ) -> Iterator[RunWave]:
     from sparsel.runtime.cluster import connect
-    from sparsel_cli.job_crew import run_on_worker, stop_on_worker
+    from sparsel_cli.batch.crew import run_on_worker, stop_on_worker
 
     if limits["tmp_dir"]:
         limits = {**limits, "tmp_dir": os.path.abspath(limits["tmp_dir"])}

@@ -13,8 +13,8 @@ from typing import Any
 
 from sparsel.model.errors import ResourceError
 from sparsel.runtime.store import Store, new_shelf
-from sparsel_cli import job_process
-from sparsel_cli.job_attempt import Finished, attempt, failed
+from sparsel_cli.batch import process as job_process
+from sparsel_cli.batch.attempt import Finished, attempt, failed
 from sparsel_cli.journal import Journal
 from sparsel_cli.parsing import Request
 from sparsel_cli.task import Task

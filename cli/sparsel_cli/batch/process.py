@@ -10,8 +10,8 @@ from types import FrameType
 
 from sparsel.streams.traps import on_changed_mapping
 from sparsel_cli import terminal
+from sparsel_cli.batch.attempt import attempt
 from sparsel_cli.failures import abort
-from sparsel_cli.job_attempt import attempt
 
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 _CLEANUP_SECONDS = 3

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from sparsel.model.errors import ResourceError
-from sparsel_cli.job_file import JobLine
-from sparsel_cli.job_order import real_paths
+from sparsel_cli.batch.job_file import JobLine
+from sparsel_cli.batch.order import real_paths
 from sparsel_cli.journal import Journal
 
 

@@ -1,0 +1,1 @@
+"""What `sparsel batch` needs to read a file of jobs, order them and run them."""
