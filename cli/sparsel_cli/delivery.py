@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from sparsel import Plan
-from sparsel.encodings.layout import Layout
-from sparsel.formats.base import Contents, Written
-from sparsel.formats.writing import Destination
-from sparsel.model.errors import UsageError
-from sparsel.model.units import counted, format_bytes, format_shape
-from sparsel.runtime.settings import current_settings
-from sparsel.runtime.store import Store
+from sparsel import Contents, Layout, Plan, UsageError, Written
+from sparsel.frontend import (
+    Destination,
+    Store,
+    counted,
+    current_settings,
+    format_bytes,
+    format_shape,
+)
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after, output_for

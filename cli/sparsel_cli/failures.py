@@ -7,14 +7,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, NoReturn
 
-from sparsel.model.errors import (
-    ResourceError,
-    SparselError,
-    SparselWarning,
-    UsageError,
-    from_os_error,
-)
-from sparsel.runtime.settings import resources
+from sparsel import ResourceError, SparselError, SparselWarning, UsageError, resources
+from sparsel.frontend import from_os_error
 from sparsel_cli.journal import journal
 from sparsel_cli.terminal import columns, has_colour, print_err, print_json, printable
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from sparsel.model.errors import ResourceError
-from sparsel.runtime.store import Store, new_shelf
+from sparsel import ResourceError
+from sparsel.frontend import Store, new_shelf
 
 _MOST_IN_MEMORY = 2**14  # Thousands of jobs may be waiting behind a slow one.
 _CHUNK_BYTES = 2**18

@@ -9,53 +9,42 @@ from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
-from sparsel.model.errors import SparselError
+from sparsel import SparselError
+from sparsel_cli import signals
 
-_CLEANUP_SECONDS = 3
 _RETRY_SECONDS = 0.01
-# Cleaning up, and making a folder that is not yet known to whatever cleans up.
-_UNBROKEN = (".__exit__", "Store.folder")
-_signals: list[tuple[int, float]] = []  # Those that have arrived, and when.
+_arrived: list[tuple[int, float]] = []  # Those that have arrived, and when.
 
 
 def run() -> NoReturn:
     gc.disable()  # Imports make many objects and no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We use no BLAS; its threads start slowly.
     try:
-        _catch_signals()
+        signals.catch(_interrupt)
         status = _dispatch(sys.argv[1:])
     except BrokenPipeError:
         # The reader has all that it wants. But where 0 is a verdict, it has not been earned.
         status = 128 + signal.SIGPIPE if sys.argv[1:2] in (["batch"], ["check"], ["diff"]) else 0
     except BaseException:
-        if not _signals:  # An import that is interrupted may raise something else.
+        if not _arrived:  # An import that is interrupted may raise something else.
             raise
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    _leave(128 + _signals[0][0] if _signals else status)
-
-
-def _catch_signals() -> None:
-    signal.signal(signal.SIGINT, _interrupt)
-    signal.signal(signal.SIGTERM, _interrupt)
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As nohup leaves it.
-        signal.signal(signal.SIGHUP, _interrupt)
+    _leave(128 + _arrived[0][0] if _arrived else status)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    _signals.append((number, time.monotonic()))
-    if len(_signals) == 1:
+    _arrived.append((number, time.monotonic()))
+    if len(_arrived) == 1:
         _stop(number, frame)
     # An impatient second one must not cut the cleaning up short, unless that is stuck.
-    if _signals[-1][1] - _signals[0][1] > _CLEANUP_SECONDS:
+    if _arrived[-1][1] - _arrived[0][1] > signals.CLEANUP_SECONDS:
         os._exit(128 + number)
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
     """Interrupt the main thread: now, or as soon as that leaves nothing behind."""
-    while frame and not frame.f_code.co_qualname.endswith(_UNBROKEN):
-        frame = frame.f_back
-    if frame is None:
+    if signals.can_interrupt(frame):
         raise KeyboardInterrupt
     signal.signal(signal.SIGALRM, _stop)
     signal.setitimer(signal.ITIMER_REAL, _RETRY_SECONDS)
@@ -76,7 +65,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _execute(arguments: list[str]) -> int:
-    from sparsel.streams.traps import on_changed_mapping
+    from sparsel.frontend import on_changed_mapping
     from sparsel_cli.failures import abort
     from sparsel_cli.parsing import parse
 

@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict
 
 import sparsel
-from sparsel.encodings.encoding import expand_file
-from sparsel.encodings.names import NAMES
-from sparsel.entries.transforms import SYMMETRIES
-from sparsel.formats.file_format import FileFormat
-from sparsel.formats.reading import reading_options
-from sparsel.formats.registry import FORMATS
-from sparsel.model.dtypes import TYPES
-from sparsel.model.errors import UsageError, quote
-from sparsel.model.shapes import check_permutation
-from sparsel.pipeline.sorting import DUPLICATES
-from sparsel.pipeline.target import ZEROS, Target
+from sparsel import FORMATS, FileFormat, UsageError
+from sparsel.frontend import (
+    DUPLICATES,
+    NAMES,
+    SYMMETRIES,
+    TYPES,
+    ZEROS,
+    Target,
+    check_permutation,
+    expand_file,
+    quote,
+    reading_options,
+)
 
 Choices = Iterable[str] | Callable[[], Iterable[str]]
 
@@ -155,6 +157,12 @@ Symmetry = Annotated[
 ]
 
 
+class ReadingKeywords(TypedDict):
+    format: str | None
+    index_base: int | None
+    shape: tuple[int, ...] | None
+
+
 class Reading(NamedTuple):
     from_format: Annotated[
         str | None,
@@ -175,7 +183,7 @@ class Reading(NamedTuple):
         option(value="7,8,9", help="The shape, for a file that states none.", panel=_READING),
     ] = None
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self) -> ReadingKeywords:
         """The library's keywords for these options, checked."""
         shape = None if self.input_shape is None else integers(self.input_shape, "--input-shape")
         reading_options(self.from_format, self.index_base, shape)
@@ -202,12 +210,18 @@ class Result(NamedTuple):
     zeros: Zeros = "auto"
     pad: Pad = False
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self) -> sparsel.WritingOptions:
         """The library's keywords for all of these options but `permute`, checked."""
-        keywords = self._asdict()
-        del keywords["permute"]
-        if self.encoding is not None:  # Read once: the file may be a pipe.
-            keywords["encoding"] = expand_file(self.encoding)
+        keywords: sparsel.WritingOptions = {
+            # Read once: the file may be a pipe.
+            "encoding": None if self.encoding is None else expand_file(self.encoding),
+            "dtype": self.dtype,
+            "pos_width": self.pos_width,
+            "crd_width": self.crd_width,
+            "zeros": self.zeros,
+            "pad": self.pad,
+            "duplicates": self.duplicates,
+        }
         Target.checked(**keywords)
         return keywords
 

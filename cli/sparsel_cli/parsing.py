@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from sparsel.model.errors import unknown_name
+from sparsel.frontend import unknown_name
 from sparsel_cli.options import GROUPS
 from sparsel_cli.parameters import COMMANDS, function_of, parameters_of
 from sparsel_cli.plain_lines import read_plainly

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from sparsel.model.units import format_bytes
-from sparsel.runtime.settings import Progress
+from sparsel import Progress
+from sparsel.frontend import format_bytes
 from sparsel_cli import terminal
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import sparsel
-from sparsel.model.errors import UsageError
+from sparsel import UsageError
 from sparsel_cli import failures
 from sparsel_cli.options import Resources
 from sparsel_cli.progress import progress_bar
@@ -50,7 +50,7 @@ def one_cluster(uses: Iterable[Resources]) -> AbstractContextManager[None]:
     """Let the inputs or jobs that ask for a local cluster share it."""
     if all(resources.scheduler != "local" for resources in uses):
         return nullcontext()
-    from sparsel.runtime.cluster import keeping_local_cluster
+    from sparsel.frontend import keeping_local_cluster
 
     return keeping_local_cluster()
 

@@ -9,11 +9,12 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import sparsel
-from sparsel.model.errors import SparselError, SparselWarning, from_os_error, warn_caller
+from sparsel import SparselError, SparselWarning
+from sparsel.frontend import from_os_error, warn_caller
 from sparsel_cli.journal import journal
 
 if TYPE_CHECKING:
-    from sparsel.runtime.store import Store
+    from sparsel.frontend import Store
     from sparsel_cli.held import Held
 
 
@@ -132,7 +133,7 @@ def data_path(path: str) -> Iterator[str]:
     if path != "-" or capture is None:
         yield path
         return
-    from sparsel.runtime.settings import current_settings
+    from sparsel.frontend import current_settings
 
     warn = current_settings().on_warning or warn_caller
     with capture.out.open() as file:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sparsel.model.errors import UsageError
+from sparsel import UsageError
 from sparsel_cli import terminal
 from sparsel_cli.options import Declared
 from sparsel_cli.parameters import COMMANDS, REQUIRED, function_of, parameters_of

@@ -4,16 +4,26 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import sparsel
-from sparsel.model.errors import SparselError
-from sparsel.runtime.store import Store
+from sparsel import SparselError
+from sparsel.frontend import Store
 from sparsel_cli import terminal
 from sparsel_cli.failures import guarded, trouble_status
 from sparsel_cli.journal import Journal, own_journal
 
 _LONG_JOB_SECONDS = 0.2
+
+
+class Limits(TypedDict, total=False):
+    """The keywords of `sparsel.resources` that a batch sets for its jobs."""
+
+    threads: int | None
+    memory: int | str | None
+    tmp_dir: str | None
+    durable: bool
+    on_progress: Callable[[sparsel.Progress], None]
 
 
 class Finished(NamedTuple):
@@ -24,7 +34,7 @@ class Finished(NamedTuple):
 
 
 def attempt(
-    action: Callable[[], int], command: str, limits: dict[str, Any], store: Store | None
+    action: Callable[[], int], command: str, limits: Limits, store: Store | None
 ) -> Finished:
     """With a store, what the job prints is held back in it."""
     start = time.monotonic()

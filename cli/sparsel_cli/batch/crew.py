@@ -9,12 +9,12 @@ import sys
 import threading
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
-from sparsel.model.errors import ResourceError
-from sparsel.runtime.store import Store, new_shelf
+from sparsel import ResourceError
+from sparsel.frontend import Store, new_shelf
+from sparsel_cli import signals
 from sparsel_cli.batch import process as job_process
-from sparsel_cli.batch.attempt import Finished, attempt, failed
+from sparsel_cli.batch.attempt import Finished, Limits, attempt, failed
 from sparsel_cli.journal import Journal
 from sparsel_cli.parsing import Request
 from sparsel_cli.task import Task
@@ -33,7 +33,7 @@ class Crew:
         self._processes: set[subprocess.Popen[bytes]] = set()
 
     def run(
-        self, request: Request, limits: dict[str, Any], store: Store, task: Task | None = None
+        self, request: Request, limits: Limits, store: Store, task: Task | None = None
     ) -> Finished:
         """`task` is the request's, if this process has prepared it."""
         with self._change:
@@ -66,7 +66,7 @@ class Crew:
         if self._is_stopping:
             raise KeyboardInterrupt
 
-    def _run_in_process(self, request: Request, limits: dict[str, Any], store: Store) -> Finished:
+    def _run_in_process(self, request: Request, limits: Limits, store: Store) -> Finished:
         try:
             note = os.path.join(store.folder(), new_shelf())
             with open(note, "wb") as file:
@@ -90,7 +90,7 @@ class Crew:
         with self._change:
             self._stop_if_asked()
             # The process inherits the mask, and lifts it once it is ready to clean up.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, job_process.SIGNALS)
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOPPING)
             try:
                 process = subprocess.Popen(words, close_fds=False)  # It may read /dev/fd/N.
             finally:
@@ -108,7 +108,7 @@ def _crew_of(batch: str) -> Crew:
     return Crew()
 
 
-def run_on_worker(batch: str, limits: dict[str, Any], store: Store, request: Request) -> Finished:
+def run_on_worker(batch: str, limits: Limits, store: Store, request: Request) -> Finished:
     return _crew_of(batch).run(request, limits, store)
 
 

@@ -6,9 +6,8 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sparsel.encodings.encoding import expand_file
-from sparsel.model.errors import SparselError, UsageError, quote
-from sparsel.streams.inputs import open_input
+from sparsel import SparselError, UsageError
+from sparsel.frontend import expand_file, open_input, quote
 from sparsel_cli.parsing import Request, parse
 from sparsel_cli.task import Task
 

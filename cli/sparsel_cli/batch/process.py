@@ -8,13 +8,11 @@ import time
 from functools import partial
 from types import FrameType
 
-from sparsel.streams.traps import on_changed_mapping
-from sparsel_cli import terminal
+from sparsel.frontend import on_changed_mapping
+from sparsel_cli import signals, terminal
 from sparsel_cli.batch.attempt import attempt
 from sparsel_cli.failures import abort
 
-SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-_CLEANUP_SECONDS = 3
 _signalled: list[float] = []  # When the first signal came, and each time that it was stuck.
 
 
@@ -23,10 +21,8 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     if not _signalled:
         _signalled.append(time.monotonic())
         sys.unraisablehook = lambda _: None  # A finaliser may swallow the interrupt.
-    while frame and not frame.f_code.co_qualname.endswith((".__exit__", "Store.folder")):
-        frame = frame.f_back
-    if frame or sys.exception():
-        if time.monotonic() - _signalled[-1] < _CLEANUP_SECONDS:
+    if not signals.can_interrupt(frame) or sys.exception():
+        if time.monotonic() - _signalled[-1] < signals.CLEANUP_SECONDS:
             return
         _signalled.append(time.monotonic())
     raise KeyboardInterrupt
@@ -36,14 +32,12 @@ def _serve(note: str) -> None:
     terminal.set_up()
     with open(note, "rb") as file:
         request, limits, store = pickle.load(file)
-    for number in SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
+    signals.catch(_interrupt)
     on_changed_mapping(partial(abort, command=request.command))
     try:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, signals.STOPPING)
         finished = attempt(lambda: request.prepare().run(), request.command, limits, store)
-        for number in SIGNALS:
+        for number in signals.STOPPING:
             signal.signal(number, lambda *_: None)
         with open(note, "wb") as answer:
             pickle.dump(finished, answer)

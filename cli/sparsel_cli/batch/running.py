@@ -4,16 +4,19 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
-from typing import Any
 
-from sparsel.model.units import parse_bytes
-from sparsel.runtime import machine
-from sparsel.runtime.store import Store, new_shelf
-from sparsel_cli.batch.attempt import Finished, attempt, failed
+from sparsel.frontend import (
+    Store,
+    available_memory,
+    core_count,
+    leaving_no_empty_folders,
+    new_shelf,
+    parse_bytes,
+)
+from sparsel_cli.batch.attempt import Finished, Limits, attempt, failed
 from sparsel_cli.batch.job_file import JobLine
 from sparsel_cli.batch.order import waves
 from sparsel_cli.batch.stale_files import StaleFiles
-from sparsel_cli.naming import leaving_no_empty_folders
 from sparsel_cli.options import Resources
 from sparsel_cli.task import one_cluster
 
@@ -31,7 +34,12 @@ def run_jobs(
     if not jobs:
         return
     tasks = [job.task for job in jobs]
-    limits = resources._replace(scheduler=None)._asdict() | {"durable": durable}
+    limits = Limits(
+        threads=resources.threads,
+        memory=resources.memory,
+        tmp_dir=resources.tmp_dir,
+        durable=durable,
+    )
     is_remote = resources.scheduler not in (None, "local") and os.access(".", os.W_OK)
     store = Store(0, resources.tmp_dir or ("." if is_remote else None))
     with closing(store), ExitStack() as stack:
@@ -43,7 +51,7 @@ def run_jobs(
             return
         # A job leaves a folder that it made if another is using it, and that one may fail too.
         stack.enter_context(leaving_no_empty_folders(path for t in tasks for path in t.writes))
-        at_once = at_once or machine.core_count()
+        at_once = at_once or core_count()
         run_wave = stack.enter_context(
             _on_cluster(resources.scheduler, at_once, limits, store)
             if resources.scheduler
@@ -69,7 +77,7 @@ def _in_waves(
                 due += 1
 
 
-def _here(limits: dict[str, Any], store: Store | None, wave: list[JobLine]) -> list[Finished]:
+def _here(limits: Limits, store: Store | None, wave: list[JobLine]) -> list[Finished]:
     return [attempt(job.task.run, job.request.command, limits, store) for job in wave]
 
 
@@ -81,12 +89,12 @@ def _on_threads(
 
     from sparsel_cli.batch.crew import Crew
 
-    memory = parse_bytes(resources.memory or machine.available_memory() * 3 // 4)
+    memory = parse_bytes(resources.memory or available_memory() * 3 // 4)
 
     def run_wave(wave: list[JobLine]) -> Iterable[Finished]:
         sharing = max(min(at_once, len(wave)), 1)
-        limits = {
-            "threads": -(-(resources.threads or machine.core_count()) // sharing),
+        limits: Limits = {
+            "threads": -(-(resources.threads or core_count()) // sharing),
             "memory": max(memory // sharing, 1),
             "tmp_dir": resources.tmp_dir,
             "durable": durable,
@@ -102,10 +110,8 @@ def _on_threads(
 
 
 @contextmanager
-def _on_cluster(
-    address: str, workers: int, limits: dict[str, Any], store: Store
-) -> Iterator[RunWave]:
-    from sparsel.runtime.cluster import connect
+def _on_cluster(address: str, workers: int, limits: Limits, store: Store) -> Iterator[RunWave]:
+    from sparsel.frontend import connect
     from sparsel_cli.batch.crew import run_on_worker, stop_on_worker
 
     if limits["tmp_dir"]:

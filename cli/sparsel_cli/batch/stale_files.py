@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from sparsel.model.errors import ResourceError
+from sparsel import ResourceError
 from sparsel_cli.batch.job_file import JobLine
 from sparsel_cli.batch.order import real_paths
 from sparsel_cli.journal import Journal
@@ -59,7 +59,7 @@ class StaleFiles:
 
 
 def _is_in_series(path: str, pattern: str) -> bool:
-    from sparsel.api.splitting import part_path
+    from sparsel.frontend import part_path
 
     digits = re.split("[^0-9]", path.removeprefix(pattern.partition("{index")[0]))[0]
     return any(part_path(pattern, int(digits[: at + 1])) == path for at in range(len(digits)))

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 from typing import Annotated, Any
 
-from sparsel.model.units import counted
+from sparsel.frontend import counted
 from sparsel_cli import failures, terminal
 from sparsel_cli.batch.attempt import Finished
 from sparsel_cli.batch.job_file import JobLine, read_jobs

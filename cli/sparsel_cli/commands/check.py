@@ -5,9 +5,8 @@ from functools import partial
 from typing import Annotated
 
 import sparsel
-from sparsel.analysis.checking import Report
-from sparsel.formats.base import MOST_PROBLEMS
-from sparsel.model.units import counted
+from sparsel import Report
+from sparsel.frontend import MOST_PROBLEMS, counted
 from sparsel_cli import terminal
 from sparsel_cli.delivery import one_line
 from sparsel_cli.failures import describe, for_each_input

@@ -3,7 +3,7 @@
 import os
 from typing import Annotated
 
-from sparsel.formats.text.maps import map_paths
+from sparsel.frontend import map_paths
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.journal import journal

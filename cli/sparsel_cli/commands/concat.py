@@ -1,7 +1,7 @@
 """sparsel concat"""
 
 import sparsel
-from sparsel.model.errors import UsageError
+from sparsel import UsageError
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.naming import STEM
 from sparsel_cli.options import Dimension, Inputs, Reading, Resources, Result, Writing

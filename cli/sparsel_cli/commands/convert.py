@@ -4,7 +4,7 @@ import os
 from functools import partial
 
 import sparsel
-from sparsel.model.errors import UsageError
+from sparsel import UsageError
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.failures import for_each_input

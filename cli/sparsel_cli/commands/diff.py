@@ -3,8 +3,8 @@
 from typing import Annotated
 
 import sparsel
-from sparsel.model.errors import UsageError
-from sparsel.pipeline.target import Target
+from sparsel import UsageError
+from sparsel.frontend import Target
 from sparsel_cli import terminal
 from sparsel_cli.options import (
     Duplicates,

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import sparsel
-from sparsel.pipeline.target import Target
+from sparsel.frontend import Target
 from sparsel_cli import terminal
 from sparsel_cli.failures import for_each_input
 from sparsel_cli.options import Inputs, Json, Quiet, Reading, ReadingDtype, Resources, option

@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from sparsel.model.errors import UsageError, choose
+from sparsel import UsageError
+from sparsel.frontend import choose
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.options import Input, Json, Quiet, Reading, Resources, Result, Writing, option
 from sparsel_cli.task import Task

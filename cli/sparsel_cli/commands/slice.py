@@ -3,8 +3,8 @@
 import re
 from typing import Annotated
 
-from sparsel.model.errors import UsageError, quote
-from sparsel.steps.slice import Index
+from sparsel import UsageError
+from sparsel.frontend import Index, quote
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.options import Input, Reading, Resources, Result, Writing, argument
 from sparsel_cli.task import Task

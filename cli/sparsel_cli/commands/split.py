@@ -4,9 +4,8 @@ import os
 from typing import Annotated
 
 import sparsel
-from sparsel.api.splitting import part_path
-from sparsel.model.errors import UsageError
-from sparsel.model.limits import MAX_PARTS
+from sparsel import UsageError
+from sparsel.frontend import MAX_PARTS, part_path
 from sparsel_cli.delivery import check_writing, summarise
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import sparsel
-from sparsel.analysis.density import Density
-from sparsel.model.errors import UsageError, choose, missing_extra
-from sparsel.runtime.job import Job
-from sparsel.streams.outputs import open_output
+from sparsel import Density, UsageError
+from sparsel.frontend import choose, missing_extra, whole_file
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after, output_for
@@ -83,14 +81,13 @@ def command(
             from sparsel_cli.views.picture import picture
         except ImportError:
             raise missing_extra("matplotlib", "plot", "a PNG or SVG picture") from None
-        with output_for(path, pattern) as target, terminal.data_path(target) as name, Job() as job:
-            file = open_output(name, job)  # First, so that a bad target costs no reading.
+        with (
+            output_for(path, pattern) as target,
+            terminal.data_path(target) as name,
+            whole_file(name) as write,
+        ):
             views = count()
-            data = picture(views, os.path.basename(path), format_)
-            with file.blamed():
-                file.write(data)
-                file.finish()
-                file.commit()
+            write(picture(views, os.path.basename(path), format_))
         journal().written.append(target)
         if as_json:
             _print_counts(views)

@@ -5,9 +5,8 @@ import shlex
 
 from rich.text import Text
 
-from sparsel import Encoding
-from sparsel.analysis.advice import Advice, Candidate
-from sparsel.model.units import counted, format_bytes, format_shape
+from sparsel import Advice, Candidate, Encoding
+from sparsel.frontend import counted, format_bytes, format_shape
 from sparsel_cli.views.canvas import View, aligned, percent, width
 
 _BEST = 8

@@ -8,8 +8,8 @@ import numpy as np
 from rich import box
 from rich.text import Text
 
-from sparsel.analysis.density import Density
-from sparsel.model.units import counted, format_shape
+from sparsel import Density
+from sparsel.frontend import counted, format_shape
 from sparsel_cli.terminal import has_unicode
 from sparsel_cli.views.canvas import View, width
 

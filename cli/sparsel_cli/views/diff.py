@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from sparsel.analysis.difference import Diff
-from sparsel.model.units import counted, format_coordinates, format_shape
+from sparsel import Diff
+from sparsel.frontend import counted, format_coordinates, format_shape
 from sparsel_cli.views.canvas import View, number, table
 
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from sparsel.analysis.statistics import Info, Slices
-from sparsel.formats.base import Header
-from sparsel.model.units import counted, format_shape
+from sparsel import Header, Info, Slices
+from sparsel.frontend import counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
 from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
 

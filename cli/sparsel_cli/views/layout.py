@@ -5,11 +5,8 @@ import textwrap
 
 from rich.text import Text
 
-from sparsel import Encoding, Tensor
-from sparsel.encodings.layout import ArraySpec
-from sparsel.encodings.levels import Level
-from sparsel.model.dtypes import Array
-from sparsel.model.units import counted, format_bytes, format_shape
+from sparsel import ArraySpec, Encoding, Level, Tensor
+from sparsel.frontend import Array, counted, format_bytes, format_shape
 from sparsel_cli.terminal import printable
 from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
 from sparsel_cli.views.tree import tree_view

@@ -12,7 +12,7 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
-from sparsel.analysis.density import Density
+from sparsel import Density
 from sparsel_cli.terminal import printable
 
 _MOST_ACROSS = 3

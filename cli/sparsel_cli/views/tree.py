@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from sparsel import Tensor
-from sparsel.api.level_tree import Node, level_tree
+from sparsel.frontend import Node, level_tree
 from sparsel_cli.terminal import has_unicode
 from sparsel_cli.views.canvas import View, number, width
 
