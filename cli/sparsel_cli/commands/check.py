@@ -56,10 +56,10 @@ def command(
       sparsel check weights.mtx -e 2:4
     """
     result = Result(duplicates, encoding, None, dtype, pos_width, crd_width, zeros, pad)
-    keywords = reading.keywords() | result.keywords()
+    reading_keywords, result_keywords = reading.keywords(), result.keywords()
 
     def check(path: str) -> int:
-        report = sparsel.check(path, **keywords)
+        report = sparsel.check(path, **reading_keywords, **result_keywords)
         is_ok = not report.errors and not (strict and report.warnings)
         if as_json:
             failure = {"error": str(report.errors[0])} if report.errors else {}
