@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from sparsel import ResourceError, SparselError, SparselWarning, UsageError, resources
 from sparsel.frontend import from_os_error
@@ -16,20 +16,16 @@ _QUOTED_COLUMNS = 64
 _COLOURS = {"error": "red", "warning": "yellow", "hint": "cyan"}
 
 
-class Outcome(NamedTuple):
-    status: int
-
-
-def guarded(action: Callable[[], int | None], trouble: int = 1) -> Outcome:
+def guarded(action: Callable[[], int | None], trouble: int = 1) -> int:
     """Run an action and report any failure. `trouble` is the exit status for bad data or I/O."""
     try:
-        return Outcome(action() or 0)
+        return action() or 0
     except BrokenPipeError:
         raise
     except (SparselError, OSError, MemoryError) as raised:
         error = _worded(raised)
     report(error)
-    return Outcome(2 if isinstance(error, UsageError) else trouble)
+    return 2 if isinstance(error, UsageError) else trouble
 
 
 def _worded(error: SparselError | OSError | MemoryError) -> SparselError:
@@ -63,7 +59,7 @@ def for_each_input(action: Callable[[str], int | None], paths: Sequence[str], as
 
     if len(paths) == 1:
         return action(paths[0]) or 0
-    return max(guarded(partial(run, path)).status for path in paths)
+    return max(guarded(partial(run, path)) for path in paths)
 
 
 @contextmanager

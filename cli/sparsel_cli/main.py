@@ -61,7 +61,7 @@ def _dispatch(arguments: list[str]) -> int:
 
     from sparsel_cli.failures import guarded, trouble_status
 
-    return guarded(lambda: _execute(arguments), trouble_status("".join(arguments[:1]))).status
+    return guarded(lambda: _execute(arguments), trouble_status("".join(arguments[:1])))
 
 
 def _execute(arguments: list[str]) -> int:

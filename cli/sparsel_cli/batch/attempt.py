@@ -43,7 +43,7 @@ def attempt(
         own_journal() as journal,
         sparsel.resources(**limits),
     ):
-        status = guarded(action, trouble_status(command)).status
+        status = guarded(action, trouble_status(command))
     seconds = time.monotonic() - start
     gc.collect(2 if seconds > _LONG_JOB_SECONDS else 0)  # A cycle may hold a job's large arrays.
     return Finished(status, seconds, journal, capture)
