@@ -1,6 +1,7 @@
 """What the tests share: paths, random tensors and encodings, and an independent decoder."""
 
 import os
+import shlex
 import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel.pipeline import shortcuts
 from sparsel.runtime.settings import Tuning, overridden
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -38,6 +40,31 @@ def tiny_chunks(threads=2, fast_paths=True, size=3, **resources):
     )
     with overridden(tuning=tuning), sparsel.resources(threads=threads, **resources):
         yield
+
+
+@contextmanager
+def shortcuts_taken():
+    """A list that gets the name of each shortcut that gives a result."""
+    taken = []
+
+    def watched(shortcut):
+        def run(request, job):
+            if result := shortcut.run(request, job):
+                taken.append(shortcut.run.__module__.rpartition(".")[2])
+            return result
+
+        return shortcut._replace(run=run)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shortcuts, "SHORTCUTS", tuple(map(watched, shortcuts.SHORTCUTS)))
+        yield taken
+
+
+def run_command(line):
+    """Run a command in this process, and let its errors through."""
+    from sparsel_cli.parsing import parse
+
+    return parse(shlex.split(line)).prepare().run()
 
 
 def arrays_of(tensor):

@@ -180,7 +180,11 @@ def formats_that(can: Callable[[FileFormat], bool]) -> str:
 
 
 def cannot_hold(name: str, what: str, can: Callable[[FileFormat], bool]) -> DataError:
-    return DataError(f"the {name} format cannot hold {what}", hint=f"{formats_that(can)} can")
+    """The hint leaves out formats that force an encoding: they would fill it, or lose values."""
+    others = formats_that(
+        lambda each: can(each) and not (each.encodings and each.encodings.default)
+    )
+    return DataError(f"the {name} format cannot hold {what}", hint=f"{others} can")
 
 
 def keeps_everything(format_: FileFormat) -> bool:
