@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from support import arrays_of, decode, dense_arrays, encodings, shapes, tiny_chunks
+from support import arrays_of, decode, dense_arrays, encodings, shapes, shortcuts_taken, tiny_chunks
 
 
 def stored(data, array):
@@ -119,8 +119,11 @@ def test_spliced_concat_equals_sorted_concat(encoding, dtype, threads):
     ]
     tensors = [sparsel.from_dense(array, encoding, dtype=dtype) for array in arrays]
     for dimension in range(rank):
-        with tiny_chunks(threads, size=16):
+        with tiny_chunks(threads, size=16), shortcuts_taken() as taken:
             spliced = sparsel.concat(tensors, dimension)
+        levels = spliced.encoding.levels
+        is_outer = dimension in (levels[0].axis.dimension, levels[-1].axis.dimension)
+        assert taken == ["splicing"] * is_outer
         assert arrays_of(spliced) == arrays_of(
             sparsel.from_dense(np.concatenate(arrays, dimension), encoding, dtype=dtype)
         )

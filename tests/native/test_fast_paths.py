@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel.native import kernels
+from sparsel.pipeline.shortcuts.blocking import MAX_BLOCK_HEIGHT
 from sparsel.runtime.settings import Tuning, overridden
-from support import arrays_of, random_entries, tiny_chunks
+from support import arrays_of, random_entries, shortcuts_taken, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 PATHS = [{}, {"vectors": False}, {"fast_paths": False}]
@@ -154,8 +155,10 @@ def test_merged_blocks_equal_sorted_blocks(block, dtype, threads):
             ("csc", f"bsr:{block}:1,0"),
         ):
             matrix = sparsel.from_coo(coords, values, (48, 36), rows, dtype=dtype)
-            with tiny_chunks(threads, size=20):
+            with tiny_chunks(threads, size=20), shortcuts_taken() as taken:
                 merged = matrix.convert(blocks)
+            height = merged.encoding.levels[0].axis.operand
+            assert taken == (["blocking"] if height <= MAX_BLOCK_HEIGHT else [])
             assert arrays_of(merged) == arrays_of(
                 sparsel.from_coo(coords, values, (48, 36), blocks, dtype=dtype)
             )
