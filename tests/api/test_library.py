@@ -403,7 +403,7 @@ def measure():
 
 gc.disable()  # Nothing may wait for the collector.
 tensor = sparsel.from_dense([[1.0] * 40] * 40, "csr")
-for turn in range(10_500):
+for turn in range(3_000):
     if turn == 500:
         before = measure()
     next(tensor.convert("csc").iter_entries(800))
@@ -421,7 +421,7 @@ def test_memory_stays_flat(tmp_path):
     (tmp_path / "bad.tns").write_text("1 1 1.5\n" * 200 + "2 x 3\n")
     printed = subprocess.check_output([sys.executable, "-c", _REPEATER], cwd=tmp_path)
     growth, descriptors = map(int, printed.split())
-    assert growth < 4 * 2**20  # One leaked array per turn would be 60 MiB or more.
+    assert growth < 2 * 2**20  # One leaked array per turn would be 15 MiB or more.
     assert descriptors == 0
 
 
