@@ -91,6 +91,7 @@ def test_an_encoding_of_another_rank(command, refusal):
         ("convert wide.mtx -e bsr:2x2 -o a.spl", "5"),
         ("convert m.mtx --to raw -o full", "full"),
         ("compact m.mtx -o missing/a.spl", "missing"),
+        ("compact m.mtx --maps m.tns/maps -o a.spl", "maps"),
         ("slice m.mtx 0,0,0 -o a.spl", "rank"),
         ("split m.mtx --dim 2 --parts 2 -o p{index}.spl", "dimension"),
         ("split m.mtx --dim 0 --parts 2 -o m.tns/p{index}.spl", "m.tns"),

@@ -50,10 +50,14 @@ def test_public_names():
         *("SparselWarning", "read", "read_header", "scan", "concat", "empty"),
         *("from_arrays", "from_coo", "from_dense", "from_scipy", "from_torch"),
         *("advise", "check", "compact", "diff", "info", "split", "spy"),
+        *("Advice", "ArraySpec", "Candidate", "Compacted", "Contents", "Density", "Diff"),
+        *("Difference", "FORMATS", "FileFormat", "Header", "Info", "Layout", "Level", "Options"),
+        *("Progress", "Report", "Slices", "SplitPart", "Step", "ValueType"),
+        *("WritingOptions", "Written"),
     }
     assert all(getattr(sparsel, name).__doc__ for name in sparsel.__all__)
-    changes = {"permute", "reshape", "slice", "unfold", "write"}
-    assert public(sparsel.Plan) == changes | {"build", "measure"}
+    changes = {"permute", "reshape", "slice", "unfold", "then", "write"}
+    assert public(sparsel.Plan) == changes | {"build", "compact", "measure", "on_disk", "open"}
     assert public(sparsel.Builder) == {"add", "build"}
     assert public(sparsel.Tensor) == changes | {
         *("shape", "rank", "dtype", "encoding", "layout", "level_sizes", "entries", "nbytes"),

@@ -11,7 +11,7 @@ import pytest
 import scipy.io
 
 import sparsel
-from sparsel_cli.job_order import waves
+from sparsel_cli.batch.order import waves
 from sparsel_cli.parsing import parse
 from support import COMMAND, SAMPLES
 

@@ -43,7 +43,7 @@ def run(tmp_path, monkeypatch, capfd):
             return request if isinstance(request, int) else request.prepare().run()
 
         with own_journal():
-            return guarded(execute).status, *capfd.readouterr()
+            return guarded(execute), *capfd.readouterr()
 
     return run
 

@@ -44,8 +44,9 @@ class Plan(work.Work):
         from sparsel.formats.text.maps import draft_maps
         from sparsel.steps.compact import Compact
 
-        on_maps = None if maps is None else partial(draft_maps, os.fspath(maps))
-        return self.then(Compact(Target.checked(**options), on_maps))
+        folder = None if maps is None else os.fspath(maps)
+        on_maps = None if folder is None else partial(draft_maps, folder)
+        return self.then(Compact(Target.checked(**options), on_maps, folder))
 
     def build(self, encoding: str | Encoding | None = None, **options: Unpack[Options]) -> Tensor:
         """Run the plan, and hold the result in memory."""

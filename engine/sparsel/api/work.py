@@ -40,6 +40,7 @@ class Work:
         opened = self.source.open(job, dtype, among)
         outline = opened.outline
         for step in self.steps:
+            step.prepare(job)
             outline = outline and step.outline(outline)
         return opened._replace(load=partial(self._load, opened, job), outline=outline)
 

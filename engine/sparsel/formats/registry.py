@@ -67,6 +67,8 @@ _LINE_OF = {name: line for line in _LINES for name in line.names.split()}
 
 
 class _Formats(Mapping[str, FileFormat]):
+    """The file formats by name. Each loads on first use."""
+
     def __getitem__(self, name: str) -> FileFormat:
         line = _LINE_OF[name]
         formats: Sequence[FileFormat] = import_module(f"sparsel.formats.{line.module}").FORMATS

@@ -37,6 +37,8 @@ class Options(Merging, Shaping, total=False):
 
 
 class WritingOptions(Options, total=False):
+    """The keywords of every call that writes a tensor."""
+
     encoding: str | Encoding | None
 
 

@@ -19,6 +19,9 @@ class Step:
         """Extend the entries' recipes, so that any chain of such steps costs one pass."""
         raise NotImplementedError
 
+    def prepare(self, job: Job) -> None:
+        """Claim whatever else the step needs, so that its lack costs no reading."""
+
     def run(self, source: Source, job: Job) -> Source:
         return source.changed(self.apply(source.entries))
 

@@ -17,6 +17,7 @@ from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 from sparsel.steps.base import Step
+from sparsel.streams.drafts import make_folder
 
 Maps = Sequence["array[int]"]  # For each dimension, the old coordinate of each new one.
 
@@ -24,8 +25,18 @@ Maps = Sequence["array[int]"]  # For each dimension, the old coordinate of each 
 class Compact(Step):
     suits_cluster = False  # Every task would need the maps.
 
-    def __init__(self, target: Target, on_maps: Callable[[Maps, Job], object] | None) -> None:
-        self.target, self.on_maps = target, on_maps
+    def __init__(
+        self,
+        target: Target,
+        on_maps: Callable[[Maps, Job], object] | None = None,
+        folder: str | None = None,
+    ) -> None:
+        """`on_maps` is given the maps. If it writes them, `folder` is where."""
+        self.target, self.on_maps, self.folder = target, on_maps, folder
+
+    def prepare(self, job: Job) -> None:
+        if self.folder is not None:
+            make_folder(self.folder, job)
 
     def outline(self, before: Outline) -> Outline:
         if not before.rank:
