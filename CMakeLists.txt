@@ -12,11 +12,11 @@ set(csrc ${CMAKE_CURRENT_SOURCE_DIR}/csrc)
 
 add_custom_command(
   OUTPUT powers_of_ten.c
-  COMMAND Python::Interpreter ${csrc}/powers_of_ten.py powers_of_ten.c
-  DEPENDS ${csrc}/powers_of_ten.py
+  COMMAND Python::Interpreter ${csrc}/text/powers_of_ten.py powers_of_ten.c
+  DEPENDS ${csrc}/text/powers_of_ten.py
   VERBATIM)
 
-file(GLOB kernels CONFIGURE_DEPENDS ${csrc}/*.c)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${csrc}/*.c)
 add_library(kernels STATIC ${kernels} powers_of_ten.c)
 target_include_directories(kernels PUBLIC ${csrc})
 target_link_libraries(kernels PUBLIC m)

@@ -3,8 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
-C_FILES := $(wildcard csrc/*.[ch] fuzz/*.[ch])
-NATIVE := pyproject.toml CMakeLists.txt $(wildcard csrc/*)
+C_FILES := $(wildcard csrc/*.[ch] csrc/*/*.[ch] fuzz/*.[ch])
+NATIVE := pyproject.toml CMakeLists.txt $(wildcard csrc/* csrc/*/*)
 WERROR := -Ccmake.define.SPARSEL_WERROR=$(if $(CI),ON,OFF)
 
 .PHONY: demo test lint bench sanitize fuzz package clean

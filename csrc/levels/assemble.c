@@ -1,6 +1,6 @@
 /* Sorted records to level arrays. A block of records descends the levels together: each level turns
  * the positions of their parents into the positions of their own nodes. */
-#include "codes.h"
+#include "batches/codes.h"
 
 /* A block of the records, with the position that each has reached. */
 typedef struct {

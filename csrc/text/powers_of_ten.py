@@ -21,7 +21,7 @@ def main() -> None:
     halves = (divmod(leading_bits(exponent), 2**64) for exponent in range(LOWEST, HIGHEST + 1))
     rows = "".join(f"    {{{high:#x}u, {low:#x}u}},\n" for high, low in halves)
     Path(sys.argv[1]).write_text(
-        f'#include "powers.h"\n\nconst power_bits spl_powers_of_ten[] = {{\n{rows}}};\n'
+        f'#include "text/powers.h"\n\nconst power_bits spl_powers_of_ten[] = {{\n{rows}}};\n'
     )
 
 

@@ -1,6 +1,6 @@
 /* A fast path for the commonest layouts. A block of records climbs from the values to the root, and
  * at each level only those go on that open a node in the level above. */
-#include "codes.h"
+#include "batches/codes.h"
 
 enum { MOST_WORDS = 2, BLOCK = 2 * SPL_BLOCK };
 

@@ -1,5 +1,5 @@
 /* Moving records out of, and back into, the places where they wait. */
-#include "codes.h"
+#include "batches/codes.h"
 
 SPECIALISED void unpack_field(spl_field field, const uint64_t *restrict records, size_t count,
                               size_t stride, char *restrict column, size_t bytes)
