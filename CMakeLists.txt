@@ -24,11 +24,14 @@ target_link_libraries(kernels PUBLIC m)
 target_compile_options(kernels PRIVATE -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
                                        -Wconversion $<$<BOOL:${SPARSEL_WERROR}>:-Werror>)
 
+# cffi reads one file of declarations, and follows no #include.
+file(GLOB interfaces CONFIGURE_DEPENDS ${csrc}/*/interface.h)
 add_custom_command(
   OUTPUT _native.c
-  COMMAND Python::Interpreter -m cffi.gen_src read-sources sparsel._native ${csrc}/sparsel.h
+  COMMAND ${CMAKE_COMMAND} -E cat ${csrc}/sparsel.h ${interfaces} > declarations.h
+  COMMAND Python::Interpreter -m cffi.gen_src read-sources sparsel._native declarations.h
           ${csrc}/prelude.h _native.c
-  DEPENDS ${csrc}/sparsel.h ${csrc}/prelude.h
+  DEPENDS ${csrc}/sparsel.h ${interfaces} ${csrc}/prelude.h
   VERBATIM)
 
 python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)

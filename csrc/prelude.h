@@ -5,3 +5,10 @@
 #include <stdint.h>
 
 #include "sparsel.h"
+
+#include "analysis/interface.h"
+#include "batches/interface.h"
+#include "levels/interface.h"
+#include "records/interface.h"
+#include "shortcuts/interface.h"
+#include "text/interface.h"

@@ -21,7 +21,7 @@ static inline char *padded_line(const void *bytes, size_t length)
     return text;
 }
 
-/* Room for the entries of `length` bytes, by the rule that sparsel.h gives. */
+/* Room for the entries of `length` bytes, by the rule that text/interface.h gives. */
 static inline spl_parsed new_parsed(const spl_line_format *format, size_t length)
 {
     const size_t fields = format->rank + format->value_fields - format->parenthesised;

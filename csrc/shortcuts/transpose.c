@@ -1,4 +1,4 @@
-/* Rows to columns by counting, with no keys: sparsel.h describes the steps. */
+/* Rows to columns by counting, with no keys: interface.h describes the steps. */
 #include "internal.h"
 
 enum { LOOK_AHEAD = 64 }; /* Bytes. There are more streams than the hardware follows. */

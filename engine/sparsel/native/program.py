@@ -7,7 +7,7 @@ _WRAP = 2**64
 
 
 class Op(NamedTuple):
-    """One spl_op; sparsel.h says what each code does with its members."""
+    """One spl_op; csrc/batches/interface.h says what each code does with its members."""
 
     code: str
     out: int

@@ -1,0 +1,83 @@
+/* Building, walking and checking level arrays. */
+
+/* ---- assemble.c ---- */
+
+typedef enum {
+    SPL_DENSE,
+    SPL_COMPRESSED,
+    SPL_LOOSE_COMPRESSED,
+    SPL_SINGLETON,
+    SPL_STRUCTURED
+} spl_level_format;
+
+/* The items `first` up to `first + count` of an array. Writes outside it are skipped. */
+typedef struct {
+    spl_indices items;
+    uint64_t first;
+    uint64_t count;
+} spl_window;
+
+typedef struct {
+    spl_level_format format;
+    uint64_t fanout; /* Children per parent, of a dense or structured level. */
+    uint64_t bias;   /* Subtracted from the key field to give the stored coordinate. */
+    size_t span;     /* A node opens when one of this many fields changes; 0: at each record. */
+    uint64_t nodes_before; /* Nodes opened by earlier records. */
+    spl_window positions;  /* Zeroed by the caller. */
+    spl_window coordinates;
+} spl_level_plan;
+
+/* Counts the records that differ from the one before them in their first `span` fields. */
+uint64_t spl_count_changes(const spl_keys *keys, const uint64_t *records, size_t count,
+                           size_t span);
+
+/* Writes what sorted records contribute to each window. `previous` is the key before them, or NULL.
+ * Values that no record reaches keep their bytes, and a pattern's records write 1s.
+ * A singleton level `part` fails at record `index` and parent position `offset`. */
+spl_status spl_assemble(const spl_keys *keys, const uint64_t *records, size_t count,
+                        const uint64_t *previous, const spl_level_plan *levels, spl_window values,
+                        spl_fault *fault);
+
+/* ---- assemble_tree.c ---- */
+
+/* The same for layouts like CSR, CSF and COO, if the windows are all that these records fill.
+ * Returns false, having written nothing, for any other layout. */
+bool spl_assemble_tree(const spl_keys *keys, const uint64_t *records, size_t count,
+                       const uint64_t *previous, const spl_level_plan *levels, spl_window values);
+
+/* ---- walk.c ---- */
+
+/* Writes `first`, and each number that is `step` above the one before. */
+void spl_count_up(uint64_t first, uint64_t step, size_t count, uint64_t *numbers);
+
+/* Copies the item at each of the node positions, which must be inside `items`. */
+void spl_take(spl_indices items, const uint64_t *nodes, size_t count, void *taken);
+
+/* Replaces ascending node positions with their parents'. `positions` is valid, for `parents`
+ * parents, with `scale` items each: 2 for a loose level, else 1. */
+void spl_find_parents(spl_indices positions, uint64_t parents, uint64_t scale, uint64_t *nodes,
+                      size_t count);
+
+/* The same for the `count` consecutive nodes from `first`, which need not be listed. */
+void spl_expand_parents(spl_indices positions, uint64_t parents, uint64_t scale, uint64_t first,
+                        uint64_t *nodes, size_t count);
+
+/* Replaces node positions with their parents', which have `fanout` children each, and writes each
+ * node's place among its siblings. */
+void spl_divide_nodes(uint64_t fanout, uint64_t *nodes, size_t count, uint64_t *places);
+
+/* ---- validate.c ---- */
+
+/* Each returns the first offender from `begin` up to `end`, or `end`. */
+
+/* An item smaller than the one before it. */
+uint64_t spl_find_descent(spl_indices items, uint64_t begin, uint64_t end);
+
+/* An item that, plus `bias`, is not below `size`. */
+uint64_t spl_find_outside(spl_indices items, uint64_t bias, uint64_t size, uint64_t begin,
+                          uint64_t end);
+
+/* A node whose tuple of `run` coordinates comes before that of its elder sibling, or equals it when
+ * `unique`. `parent_of` has the parent of each node from `begin`, which is not checked itself. */
+uint64_t spl_find_disorder(const spl_indices *coordinates, size_t run, bool unique,
+                           const uint64_t *parent_of, uint64_t begin, uint64_t end);

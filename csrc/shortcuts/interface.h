@@ -1,0 +1,60 @@
+/* From one layout straight to another, without sorting. */
+
+/* ---- splice.c ---- */
+
+/* The last level of a tensor whose other levels are dense. */
+typedef struct {
+    spl_indices positions;
+    spl_indices coordinates;
+    void *values;
+    uint64_t offset; /* Added to its coordinates. */
+} spl_fibres;
+
+/* Joins fibre p of every input into fibre p of `out`, for p from `begin` up to `end`, and writes
+ * where each ends. All coordinate arrays have one width. */
+void spl_splice(const spl_fibres *inputs, size_t count, size_t value_bytes, uint64_t begin,
+                uint64_t end, const spl_fibres *out);
+
+/* ---- blocks.c ---- */
+
+/* A CSR matrix with ascending columns, and the same in blocks of `height` by `width`. */
+typedef struct {
+    const uint32_t *positions, *columns;
+    const void *values;
+    size_t value_bytes;
+    size_t height, width;
+    size_t row_step, column_step; /* Between neighbouring cells of a block. */
+    uint32_t *block_positions, *block_columns;
+    void *block_values; /* Zeroed by the caller. */
+} spl_blocking;
+
+/* Fills the rows of blocks from `begin` up to `end`. With no `block_values` it only counts, and
+ * leaves the blocks of row r in block_positions[r + 1]. */
+void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
+
+/* ---- transpose.c ---- */
+
+/* CSR to CSC in three steps, each of which any number of threads can share. Entries are counted by
+ * band, which is 2^shift columns; dealt out to their bands in the result's own arrays; and then
+ * ordered within each band, in cache. */
+typedef struct {
+    const uint32_t *columns;
+    const void *values;
+    size_t value_bytes;
+    uint32_t shift; /* At most 16. */
+    uint32_t *new_positions, *new_rows;
+    void *new_values;
+    uint16_t *places; /* Scratch: each entry's column within its band. */
+} spl_transposition;
+
+/* Adds the entries from `begin` up to `end` to the counts of their bands. */
+void spl_count_bands(const spl_transposition *plan, size_t begin, size_t end, uint32_t *counts);
+
+/* Moves the same entries, whose `rows` are given, to the `next` free places of their bands. */
+void spl_deal_bands(const spl_transposition *plan, size_t begin, size_t end, const uint64_t *rows,
+                    uint32_t *next);
+
+/* Orders a band of `width` columns, and writes where each ends. `spare` holds a row and a value for
+ * each of its entries. The positions start as zeros. */
+void spl_order_band(const spl_transposition *plan, size_t band, size_t width, size_t begin,
+                    size_t end, void *spare);
