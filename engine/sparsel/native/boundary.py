@@ -39,6 +39,11 @@ def checked(function: Any, *arguments: Any) -> None:
         raise fault_of(status, fault)
 
 
+def new_struct(pointer_type: str, /, **members: Any) -> Any:
+    """Members that are not named are zero. It does not keep alive what they point to."""
+    return ffi.new(pointer_type, members)
+
+
 def require(condition: bool) -> None:
     if not condition:
         raise AssertionError("a buffer does not suit its kernel; this is a bug in sparsel")
@@ -86,20 +91,20 @@ def records_at(keys: Keys, records: memoryview) -> Any:
 
 def batch_struct(batch: Batch) -> tuple[Any, Any]:
     """Return the struct, and the memory that must outlive it."""
-    columns = ffi.new(
-        "spl_indices[]", [indices_at(column, batch.length) for column in batch.columns]
-    )
-    values = values_at(batch.values, batch.dtype, batch.length)
-    members = (batch.length, len(batch.columns), columns, values, batch.dtype.code)
-    return ffi.new("spl_batch *", members), columns
+    columns = ffi.new("spl_indices[]", [indices_at(each, batch.length) for each in batch.columns])
+    struct = new_struct("spl_batch *", count=batch.length, rank=len(columns), columns=columns)
+    struct.values = values_at(batch.values, batch.dtype, batch.length)
+    struct.type = batch.dtype.code
+    return struct, columns
 
 
 @lru_cache(64)
 def keys_struct(keys: Keys) -> tuple[Any, Any]:
     fields = ffi.new("spl_field[]", list(keys.fields))
-    members = (keys.words, keys.stride, len(keys.fields), fields, keys.dtype.code)
-    coding = (keys.spare, keys.is_coded, keys.decimals or 0)
-    return ffi.new("spl_keys *", members + coding), fields
+    struct = new_struct("spl_keys *", words=keys.words, stride=keys.stride, spare=keys.spare)
+    struct.levels, struct.fields = len(fields), fields
+    struct.type, struct.coded, struct.decimals = keys.dtype.code, keys.is_coded, keys.decimals or 0
+    return struct, fields
 
 
 def address_of(data: memoryview) -> int:

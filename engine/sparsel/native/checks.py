@@ -1,7 +1,7 @@
 """Kernels that only look: they validate arrays, survey entries and compare tensors."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparsel.model.dtypes import Array, ValueType
 from sparsel.model.keys import Keys
@@ -13,6 +13,7 @@ from sparsel.native.boundary import (
     indices_at,
     keys_struct,
     lib,
+    new_struct,
     records_at,
     require,
     values_at,
@@ -69,10 +70,8 @@ def find_decreasing(batch: Batch, tied: int) -> int:
 
 def add_to_grid(batch: Batch, shape: Sequence[int], steps: Sequence[int], grid: Array) -> None:
     """Count a matrix's entries, which must be inside `shape`, into the cells of `grid`."""
-    require(
-        len(batch.columns) == 2
-        and all(map(lambda n, step, cells: n <= step * cells, shape, steps, grid.shape))
-    )
+    require(len(batch.columns) == 2)
+    require(all(map(lambda n, step, cells: n <= step * cells, shape, steps, grid.shape)))
     entries, _columns = batch_struct(batch)
     lib.spl_bin(entries, list(steps), grid.shape[1], words_at(grid))
 
@@ -82,6 +81,12 @@ class Cursor:
 
     def __init__(self, keys: Keys, records: memoryview, last: bool) -> None:
         self.keys, self.records, self.last, self.at = keys, records, last, 0
+
+
+def _cursor(side: Cursor, layout: Any) -> Any:
+    cursor = new_struct("spl_cursor *", keys=layout, at=side.at, last=side.last)
+    cursor.records, cursor.count = records_at(side.keys, side.records), len(side.records)
+    return cursor
 
 
 class Compared(NamedTuple):
@@ -96,19 +101,13 @@ def compare_records(
 ) -> Compared:
     """Move both cursors on until one needs more records. `symmetry` mirrors `b`'s values."""
     require(a.keys.fields == b.keys.fields and not (a.keys.is_coded or b.keys.is_coded))
-    layouts = [keys_struct(side.keys) for side in (a, b)]
-    cursors = [
-        ffi.new(
-            "spl_cursor *",
-            (layout, records_at(side.keys, side.records), len(side.records), side.at, side.last),
-        )
-        for side, (layout, _fields) in zip((a, b), layouts, strict=True)
-    ]
+    layout_a, layout_b = keys_struct(a.keys), keys_struct(b.keys)
+    cursors = (_cursor(a, layout_a[0]), _cursor(b, layout_b[0]))
     first = ffi.new("spl_pair[]", room)
-    result = ffi.new("spl_comparison *", (rtol, atol, MIRRORS[symmetry], 0, room, first, -1))
+    result = new_struct("spl_comparison *", rtol=rtol, atol=atol, mirror=MIRRORS[symmetry])
+    result.room, result.first, result.largest_gap = room, first, -1
     lib.spl_compare(*cursors, result)
     a.at, b.at = (cursor.at for cursor in cursors)
     pairs = [(first[at].a, first[at].b) for at in range(min(room, result.differences))]
-    return Compared(
-        result.differences, pairs, result.largest_gap, (result.largest.a, result.largest.b)
-    )
+    largest = (result.largest.a, result.largest.b)
+    return Compared(result.differences, pairs, result.largest_gap, largest)

@@ -8,6 +8,7 @@ from sparsel.native.boundary import (
     ffi,
     indices_at,
     lib,
+    new_struct,
     pointer_to,
     require,
     start_of,
@@ -27,13 +28,14 @@ class Fibres(NamedTuple):
 
 
 def splice_fibres(inputs: Sequence[Fibres], dtype: ValueType, fibres: range, out: Fibres) -> None:
-    def members(part: Fibres, entries: int) -> tuple[Any, ...]:
+    def members(part: Fibres, entries: int) -> dict[str, Any]:
         require(part.coordinates.dtype == out.coordinates.dtype)
-        arrays = (
-            indices_at(part.positions, fibres.stop + 1),
-            indices_at(part.coordinates, entries),
-        )
-        return (*arrays, values_at(part.values, dtype, entries), part.offset)
+        return {
+            "positions": indices_at(part.positions, fibres.stop + 1),
+            "coordinates": indices_at(part.coordinates, entries),
+            "values": values_at(part.values, dtype, entries),
+            "offset": part.offset,
+        }
 
     counts = [int(part.positions[fibres.stop]) for part in inputs]
     sources = ffi.new("spl_fibres[]", list(map(members, inputs, counts)))
@@ -54,27 +56,25 @@ class Blocking(NamedTuple):
 
 
 def merge_blocks(plan: Blocking, block_rows: range) -> None:
-    def indices(array: Array, length: int) -> Any:
-        return pointer_to(array, 4, length)
-
     require(plan.height <= MAX_BLOCK_HEIGHT)
-    entries, count = (
-        int(plan.positions[block_rows.stop * plan.height]),
-        int(plan.block_positions[block_rows.stop]),
+    entries, size = int(plan.positions[block_rows.stop * plan.height]), plan.values.itemsize
+    blocking = new_struct(
+        "spl_blocking *",
+        positions=pointer_to(plan.positions, 4, 1),
+        columns=pointer_to(plan.columns, 4, entries),
+        values=pointer_to(plan.values, size, entries),
+        value_bytes=size,
+        height=plan.height,
+        width=plan.width,
+        row_step=plan.row_step,
+        column_step=plan.column_step,
+        block_positions=pointer_to(plan.block_positions, 4, block_rows.stop + 1),
     )
-    size, blocks = plan.values.itemsize, (ffi.NULL, ffi.NULL)
     if plan.blocks:
-        blocks = (
-            indices(plan.blocks[0], count),
-            pointer_to(plan.blocks[1], size, count * plan.height * plan.width),
-        )
-    rows = (
-        indices(plan.positions, 1),
-        indices(plan.columns, entries),
-        pointer_to(plan.values, size, entries),
-    )
-    members = (*rows, size, *plan[3:7], indices(plan.block_positions, 1), *blocks)
-    lib.spl_merge_blocks(ffi.new("spl_blocking *", members), block_rows.start, block_rows.stop)
+        (columns, values), count = plan.blocks, int(plan.block_positions[block_rows.stop])
+        blocking.block_columns = pointer_to(columns, 4, count)
+        blocking.block_values = pointer_to(values, size, count * plan.height * plan.width)
+    lib.spl_merge_blocks(blocking, block_rows.start, block_rows.stop)
 
 
 class Transposition(NamedTuple):
@@ -97,10 +97,17 @@ def _transposition(plan: Transposition, entries: range) -> Any:
     count, size = len(plan.columns), plan.values.itemsize if len(plan.values) else 0
     require(entries.stop <= count and plan.shift <= 16)
     require(plan.values.nbytes == plan.new_values.nbytes == count * size)
-    sources = (pointer_to(plan.columns, 4, count), start_of(plan.values), size, plan.shift)
-    indices = (pointer_to(plan.new_positions, 4, 1), pointer_to(plan.new_rows, 4, count))
-    targets = (*indices, start_of(plan.new_values), pointer_to(plan.places, 2, count))
-    return ffi.new("spl_transposition *", sources + targets)
+    return new_struct(
+        "spl_transposition *",
+        columns=pointer_to(plan.columns, 4, count),
+        values=start_of(plan.values),
+        value_bytes=size,
+        shift=plan.shift,
+        new_positions=pointer_to(plan.new_positions, 4, 1),
+        new_rows=pointer_to(plan.new_rows, 4, count),
+        new_values=start_of(plan.new_values),
+        places=pointer_to(plan.places, 2, count),
+    )
 
 
 def count_bands(plan: Transposition, entries: range, counts: Array) -> None:

@@ -19,6 +19,7 @@ from sparsel.native.boundary import (
     indices_at,
     keys_struct,
     lib,
+    new_struct,
     pointer_to,
     records_at,
     require,
@@ -28,25 +29,24 @@ from sparsel.native.boundary import (
 )
 from sparsel.native.boundary import KernelFault as KernelFault
 from sparsel.native.buffers import Items, Scratch, view_of
-from sparsel.native.program import Remap
+from sparsel.native.program import Op, Remap
+
+
+def _op(op: Op) -> dict[str, Any]:
+    code = getattr(lib, f"SPL_OP_{op.code}")
+    table = ffi.NULL if op.table is None else words_at(memoryview(op.table))
+    return {"code": code, "out": op.out, "a": op.a, "b": op.b, "x": op.x, "table": table}
 
 
 def _remap(remap: Remap, drop_zeros: bool, scratch: Scratch) -> tuple[Any, Any]:
-    ops = ffi.new(
-        "spl_op[]",
-        [
-            (
-                getattr(lib, f"SPL_OP_{op.code}"),
-                *op[1:5],
-                ffi.NULL if op.table is None else words_at(memoryview(op.table)),
-            )
-            for op in remap.ops
-        ],
-    )
+    """Return the struct, and the memory that must outlive it."""
+    ops = ffi.new("spl_op[]", list(map(_op, remap.ops)))
     outputs = ffi.new("uint32_t[]", remap.outputs)
     registers = scratch.take_items((remap.registers + 1) * lib.SPL_BLOCK)
-    members = (len(ops), ops, len(outputs), outputs, drop_zeros, words_at(registers))
-    return ffi.new("spl_remap *", members), (members, registers)
+    program = new_struct("spl_remap *", drop_zeros=drop_zeros, registers=words_at(registers))
+    program.ops, program.op_count = ops, len(ops)
+    program.outputs, program.output_count = outputs, len(outputs)
+    return program, (ops, outputs, registers)
 
 
 # Batches
@@ -174,16 +174,11 @@ def move_slices(
 ) -> None:
     """Copy slices of live runs, as `spl_slices` describes them, into `records` or back out."""
     if records:
-        table = pointer_to(starts, 4, (len(addresses) - 1) * step + 2)
-        members = (
-            len(addresses),
-            words_at(addresses),
-            table,
-            step,
-            records.nbytes // (8 * len(records)),
-        )
+        slices = new_struct("spl_slices *", runs=len(addresses), addresses=words_at(addresses))
+        slices.starts = pointer_to(starts, 4, (len(addresses) - 1) * step + 2)
+        slices.step, slices.stride = step, records.nbytes // (8 * len(records))
         move = lib.spl_gather if gather else lib.spl_scatter
-        move(ffi.new("spl_slices *", members), len(records), words_at(records))
+        move(slices, len(records), words_at(records))
 
 
 class Splitter(NamedTuple):
@@ -218,8 +213,10 @@ def _splitter(splitter: Splitter, buckets: int, records: memoryview) -> tuple[An
     """The arguments that the two kernels below start with."""
     (count, stride), table = records.shape or (), memoryview(splitter.bucket_of_cell)
     require(count < 2**32 and splitter.word < stride and splitter.shift < 64)
-    members = (*splitter[:3], len(table), pointer_to(table, 2, 1), buckets)
-    return ffi.new("spl_splitter *", members), words_at(records), count, stride
+    struct = new_struct("spl_splitter *", word=splitter.word, low=splitter.low, buckets=buckets)
+    struct.shift, struct.cells = splitter.shift, len(table)
+    struct.bucket_of_cell = pointer_to(table, 2, 1)
+    return struct, words_at(records), count, stride
 
 
 def balance(splitter: Splitter, sample: memoryview, buckets: int) -> None:
@@ -323,24 +320,26 @@ def assemble(
     `are_whole` promises that they hold exactly what these records add to each array.
     """
 
-    def window(name: str) -> tuple[Any, ...]:
+    def window(name: str) -> dict[str, Any]:
         if name not in windows:
-            return ((ffi.NULL, 8, False), 0, 0)
+            return {"items": (ffi.NULL, 8, False), "first": 0, "count": 0}
         first, items = windows[name]
         size = items.itemsize * items.ndim  # The widest values may be rows of two words.
         require(not view_of(items).readonly)
         require(name != "values" or keys.dtype.itemsize in (0, size))
-        return (start_of(items), size, False), first, len(items)
+        return {"items": (start_of(items), size, False), "first": first, "count": len(items)}
 
     require(len(plans) == len(keys.fields) <= lib.SPL_MAX_LEVELS)
     levels = [
-        (
-            getattr(lib, plan.kernel),
-            *plan[1:],
-            before,
-            window(f"positions_{depth}"),
-            window(f"coordinates_{depth}"),
-        )
+        {
+            "format": getattr(lib, plan.kernel),
+            "fanout": plan.fanout,
+            "bias": plan.bias,
+            "span": plan.span,
+            "nodes_before": before,
+            "positions": window(f"positions_{depth}"),
+            "coordinates": window(f"coordinates_{depth}"),
+        }
         for depth, (plan, before) in enumerate(zip(plans, nodes_before, strict=True))
     ]
     layout, _fields = keys_struct(keys)

@@ -1,7 +1,7 @@
 """Kernels that read and print text."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sparsel.model.dtypes import TYPES, Array, ValueType
 from sparsel.native.batch import Batch
@@ -12,6 +12,7 @@ from sparsel.native.boundary import (
     fault_of,
     ffi,
     lib,
+    new_struct,
     pointer_to,
     require,
     start_of,
@@ -47,6 +48,13 @@ class Parsed(NamedTuple):
     faults: list[tuple[int, KernelFault]]  # With the line of each, counted from 0.
 
 
+def _format_struct(pointer_type: str, layout: "LineFormat | ListFormat", **changes: Any) -> Any:
+    """The layout's fields are the struct's members, but for its type and `changes`."""
+    members = layout._asdict() | changes
+    members["type"] = members.pop("dtype").code
+    return ffi.new(pointer_type, members)
+
+
 def parse_entries(
     text: memoryview, length: int, layout: LineFormat, most_faults: int, scratch: Scratch
 ) -> Parsed:
@@ -62,26 +70,12 @@ def parse_entries(
     line_of = scratch.take_items(capacity, 4)
     sizes = ffi.new("uint64_t[]", layout.sizes)
     separator = layout.separator.encode() or b"\0"
-    line_format = ffi.new(
-        "spl_line_format *",
-        (
-            rank,
-            sizes,
-            layout.base,
-            layout.value_fields,
-            layout.dtype.code,
-            layout.whole,
-            layout.parenthesised,
-            separator,
-            layout.general_only,
-            layout.no_vectors,
-            layout.dictionaries,
-            layout.row_length,
-            layout.cells,
-        ),
+    line_format = _format_struct(
+        "spl_line_format *", layout, rank=rank, sizes=sizes, separator=separator
     )
-    buffers = (words_at(words), start_of(values), start_of(line_of))
-    parsed, fault = ffi.new("spl_parsed *", (capacity, *buffers)), ffi.new("spl_fault *")
+    parsed = new_struct("spl_parsed *", capacity=capacity, coordinates=words_at(words))
+    parsed.values, parsed.line_of = start_of(values), start_of(line_of)
+    fault = ffi.new("spl_fault *")
 
     faults: list[tuple[int, KernelFault]] = []
     done = 0
@@ -132,18 +126,9 @@ def read_list(
     require(0 <= start <= len(text) and layout.dtype.kind not in "cp")
     require(layout.per_line > 0 or not len(items))
     position, rounded = ffi.new("size_t *", start), ffi.new("uint64_t *")
-    list_format = ffi.new("spl_list_format *", (layout.dtype.code, *layout[1:]))
-    out = values_at(items, layout.dtype, len(items))
-    checked(
-        lib.spl_read_list,
-        start_of(text),
-        len(text),
-        list_format,
-        out,
-        len(items),
-        position,
-        rounded,
-    )
+    list_format = _format_struct("spl_list_format *", layout)
+    source, out = start_of(text), values_at(items, layout.dtype, len(items))
+    checked(lib.spl_read_list, source, len(text), list_format, out, len(items), position, rounded)
     return position[0], rounded[0]
 
 
