@@ -20,7 +20,7 @@ from sparsel.entries.chunks import Entries, least_shape, length_of
 from sparsel.model.dtypes import PATTERN, TypeName
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
-from sparsel.native import kernels
+from sparsel.native import record_ops
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.conversion import merged_by_rows
 from sparsel.pipeline.sorting import Piece, Sorted, sort
@@ -71,7 +71,7 @@ def advise(
 
 def _count_zeros(piece: Piece, scratch: Scratch) -> int:
     records = piece.plain_records(scratch)
-    return len(records) - len(kernels.drop_zeros(piece.keys.plain(), records))
+    return len(records) - len(record_ops.drop_zeros(piece.keys.plain(), records))
 
 
 class _Adviser:

@@ -13,8 +13,9 @@ from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, held_entries
 from sparsel.model.dtypes import PATTERN, TypeName, ValueType, common_type, value_type
 from sparsel.model.shapes import check_shape
-from sparsel.native import kernels
+from sparsel.native import batch_ops
 from sparsel.native.batch import Batch
+from sparsel.native.boundary import KernelFault
 from sparsel.native.buffers import Scratch, as_bytes
 from sparsel.pipeline import arrays
 from sparsel.pipeline.source import Source
@@ -184,8 +185,8 @@ def _exactly_as(batch: Batch, dtype: ValueType) -> Batch | None:
     if batch.dtype is dtype:
         return batch
     try:
-        cast, rounded = kernels.cast(batch, dtype, None, Scratch())
-    except kernels.KernelFault:
+        cast, rounded = batch_ops.cast(batch, dtype, None, Scratch())
+    except KernelFault:
         return None
     return None if rounded else cast
 

@@ -8,8 +8,9 @@ from sparsel.model.errors import CastError
 from sparsel.model.shapes import Outline, Shape
 from sparsel.model.spans import spans
 from sparsel.model.units import format_coordinates
-from sparsel.native import kernels
+from sparsel.native import batch_ops
 from sparsel.native.batch import Batch, public_values
+from sparsel.native.boundary import KernelFault
 from sparsel.native.buffers import Scratch
 from sparsel.native.program import Remap
 from sparsel.runtime.job import Job
@@ -57,20 +58,18 @@ class Recipe(NamedTuple):
         moved, rounded = self._moved(batch, self.remap, scratch), 0
         for cast in self.casts:
             try:
-                moved, more = kernels.cast(moved, cast.dtype, cast.symmetry, scratch)
-            except kernels.KernelFault as fault:
+                moved, more = batch_ops.cast(moved, cast.dtype, cast.symmetry, scratch)
+            except KernelFault as fault:
                 raise self._cast_error(fault, batch, moved, cast) from None
             rounded += more
         return moved, rounded
 
     def _moved(self, batch: Batch, remap: Remap, scratch: Scratch) -> Batch:
         if remap.ops or self.drops_fill:
-            return kernels.remap_to_columns(batch, remap, self.drops_fill, scratch)
+            return batch_ops.remap_to_columns(batch, remap, self.drops_fill, scratch)
         return batch._replace(columns=[batch.columns[at] for at in remap.outputs])
 
-    def _cast_error(
-        self, fault: kernels.KernelFault, loaded: Batch, moved: Batch, cast: Cast
-    ) -> CastError:
+    def _cast_error(self, fault: KernelFault, loaded: Batch, moved: Batch, cast: Cast) -> CastError:
         origin = self.origin or Origin(None, tuple(self.remap.outputs))
         to_origin = self.remap.copy()
         to_origin.outputs = list(origin.registers)
@@ -230,4 +229,6 @@ def least_shape(entries: Entries, job: Job) -> Shape | None:
 
 def _extent(part: Part, scratch: Scratch) -> Shape | None:
     batch = part.load(scratch)
-    return tuple(kernels.greatest(column) + 1 for column in batch.columns) if batch.length else None
+    return (
+        tuple(batch_ops.greatest(column) + 1 for column in batch.columns) if batch.length else None
+    )

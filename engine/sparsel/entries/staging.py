@@ -6,7 +6,7 @@ from itertools import accumulate
 from sparsel.entries.chunks import EVERY, Chunk
 from sparsel.model.dtypes import ValueType, integer_type
 from sparsel.model.keys import Coding
-from sparsel.native import kernels
+from sparsel.native import batch_ops
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch, as_bytes, as_items
 from sparsel.runtime.store import Block, Store, load_block
@@ -54,7 +54,7 @@ class Staged:
         if not self.coding:
             return batch
         codes = as_items(as_bytes(batch.values), self._held_type.itemsize, signed=True)
-        values = kernels.decode(codes, self.coding, self.dtype, scratch)
+        values = batch_ops.decode(codes, self.coding, self.dtype, scratch)
         return Batch(batch.length, batch.columns, values, self.dtype)
 
 
@@ -68,17 +68,17 @@ def stage(
 ) -> Staged:
     """Copy a batch into the store. `largest` bounds each column."""
     widths = [2 if bound < 2**16 else 4 if bound < 2**32 else 8 for bound in largest]
-    codes, coding = kernels.encode(batch, scratch) if may_code else (None, None)
+    codes, coding = batch_ops.encode(batch, scratch) if may_code else (None, None)
     staged = Staged(batch.length, widths, batch.dtype, coding)
 
     def fill(room: memoryview) -> None:
         values, *columns = staged.laid_over(room)
         if codes and coding:
-            kernels.narrow(codes, values)
+            batch_ops.narrow(codes, values)
         else:
-            kernels.copy(batch.values, values)
+            batch_ops.copy(batch.values, values)
         for column, target in zip(batch.columns, columns, strict=True):
-            kernels.narrow(column, target)
+            batch_ops.narrow(column, target)
 
     staged.block = store.keep(shelf, staged.nbytes, fill, scratch)
     return staged

@@ -20,9 +20,10 @@ from sparsel.model.errors import EncodingError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.limits import MAX_FILL_FACTOR
 from sparsel.model.units import counted, format_bytes, format_coordinates
-from sparsel.native import kernels
+from sparsel.native import batch_ops, level_ops
+from sparsel.native.boundary import KernelFault
 from sparsel.native.buffers import Items, Scratch
-from sparsel.native.kernels import LevelPlan
+from sparsel.native.level_ops import LevelPlan
 from sparsel.pipeline.records import Records
 from sparsel.pipeline.reducing import locate
 from sparsel.pipeline.sorting import Sorted
@@ -60,7 +61,7 @@ class Assembly(NamedTuple):
         for spec, window in self.windows.items():
             items = scratch.take_items(len(window), spec.item.itemsize)
             if spec.role == "positions" or (spec.role == "values" and fills):
-                kernels.clear(items)
+                batch_ops.clear(items)
             windows[spec.name] = (window.start, items)
         self._run(windows, scratch)
         return windows
@@ -69,7 +70,7 @@ class Assembly(NamedTuple):
         records = (
             self.records.load(scratch) if self.records else scratch.take_rows(0, self.keys.stride)
         )
-        kernels.assemble(
+        level_ops.assemble(
             self.keys, records, self.previous, self.plans, self.nodes_before, windows, self.is_whole
         )
 
@@ -186,10 +187,10 @@ def _check_singletons(sorted_: Sorted, layout: Layout, opened: list[int], job: J
             raise _childless(layout, depth, opened[depth])
 
 
-def _find_offender(task: Assembly, scratch: Scratch) -> kernels.KernelFault | None:
+def _find_offender(task: Assembly, scratch: Scratch) -> KernelFault | None:
     try:
         task.produce(scratch)
-    except kernels.KernelFault as fault:
+    except KernelFault as fault:
         return fault.with_traceback(None)
     return None
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, python_value
-from sparsel.native import kernels
+from sparsel.native import record_ops
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import Cursor, compare_records
 from sparsel.pipeline.sorting import Sorted, sort
@@ -82,7 +82,7 @@ def _difference(cursors: list[Cursor], pair: tuple[int, int]) -> Difference:
     for side, (cursor, at) in enumerate(zip(cursors, pair, strict=True)):
         if at >= 0:
             record = cursor.records[at : at + 1]
-            batch = kernels.unpack(cursor.keys, record, Scratch())
+            batch = record_ops.unpack(cursor.keys, record, Scratch())
             coordinates, values[side] = batch.coordinates(0), python_value(batch, 0)
     return Difference(coordinates, *values)
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from sparsel.entries.chunks import Chunk, Feed
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Field, Keys
-from sparsel.native import kernels
+from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import join
 from sparsel.native.buffers import Scratch, as_items, as_rows
-from sparsel.native.kernels import Bounds, Splitter
+from sparsel.native.record_ops import Bounds, Splitter
 from sparsel.pipeline.records import Packer, Runs, Slices, Unpacked
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import Block, Store
@@ -117,7 +117,7 @@ class Partitioner:
     def _crowded_share(self, table: Splitter, sample: memoryview, count: int) -> float:
         """The share of the records that the table would leave to be split, and so held, again."""
         scratch = Scratch()
-        starts = kernels.partition(table, sample, scratch.take(sample.nbytes), scratch)
+        starts = record_ops.partition(table, sample, scratch.take(sample.nbytes), scratch)
         lengths = (end - start for start, end in pairwise(as_items(memoryview(starts), 4)))
         # With more records than the most buckets can take, no splitter does better than even.
         most = max(self._sizes.largest_bucket, 2 * count // _MOST_BUCKETS)
@@ -128,8 +128,8 @@ class Partitioner:
         """Quantiles of whole keys. Unlike a table's even cells, no outlier makes them coarse."""
         keys, buckets, scratch = self._keys, self._bucket_count(count), Scratch()
         rows = scratch.take_rows(len(sample), keys.words)
-        kernels.copy(sample, rows)
-        rows, _ = kernels.sort(keys.plain()._replace(dtype=PATTERN), rows, scratch)
+        batch_ops.copy(sample, rows)
+        rows, _ = record_ops.sort(keys.plain()._replace(dtype=PATTERN), rows, scratch)
         shifts, unit = range(64 * keys.words - 64, -1, -64), 1 << self._least_shifts[-1]
         picks = [
             sum(rows[at, word] << shift for word, shift in enumerate(shifts)) // unit * unit
@@ -144,7 +144,7 @@ class Partitioner:
     def _table(self, sample: memoryview, extremes: memoryview, count: int) -> Splitter | None:
         """Split on the first key word in which the `extremes` differ, if there is one."""
         for word, least_shift in enumerate(self._least_shifts):
-            least, greatest = kernels.extremes(_whole_word(word), extremes)
+            least, greatest = record_ops.extremes(_whole_word(word), extremes)
             low = least >> least_shift << least_shift
             extent = greatest - low
             if extent >> least_shift:
@@ -155,7 +155,7 @@ class Partitioner:
         cell_bits = min(64 * buckets, _MOST_CELLS - 1).bit_length()
         shift = max(extent.bit_length() - cell_bits, least_shift)
         splitter = Splitter(word, low, shift, array("H", [0]) * ((extent >> shift) + 1))
-        kernels.balance(splitter, sample, buckets)
+        record_ops.balance(splitter, sample, buckets)
         return splitter
 
     def _scatter(
@@ -223,7 +223,7 @@ def _survey_portion(
     rows: list[Any] = records[::step].tolist()
     sample = array("Q", chain.from_iterable(record[:words] for record in rows))
     least, greatest = zip(
-        *(kernels.extremes(_whole_word(word), records) for word in range(words)), strict=True
+        *(record_ops.extremes(_whole_word(word), records) for word in range(words)), strict=True
     )
     return sample.tobytes(), array("Q", least + greatest).tobytes()
 
@@ -241,6 +241,6 @@ def _scatter_run(
     starts = []
 
     def fill(room: memoryview) -> None:
-        starts.append(kernels.partition(splitter, records, room, scratch))
+        starts.append(record_ops.partition(splitter, records, room, scratch))
 
     return store.keep(shelf, records.nbytes, fill, scratch), starts[0], rounded

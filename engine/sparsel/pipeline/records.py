@@ -14,7 +14,7 @@ from sparsel.entries.staging import Staged
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
-from sparsel.native import kernels
+from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import address_of
 from sparsel.native.buffers import Scratch, as_bytes, as_items
@@ -60,7 +60,7 @@ class Packer(NamedTuple):
                 10 ** (self.keys.decimals - chunk.coding.decimals),
             )
             drops_fill = self.recipe.drops_fill
-            return kernels.remap_to_records(
+            return batch_ops.remap_to_records(
                 codes, self.fused, drops_fill, self.keys, out, scratch, scale
             ), 0
 
@@ -72,7 +72,7 @@ class Packer(NamedTuple):
             if self.recipe.casts and self.keys.dtype is not PATTERN:
                 batch, rounded = self.recipe.apply(batch, scratch)
                 program, drops_fill = self.to_levels, False
-            count = kernels.remap_to_records(batch, program, drops_fill, self.keys, out, scratch)
+            count = batch_ops.remap_to_records(batch, program, drops_fill, self.keys, out, scratch)
         return count, rounded
 
 
@@ -147,7 +147,7 @@ class Slices(NamedTuple):
     def _move(self, records: memoryview, gather: bool) -> None:
         addresses = memoryview(self.runs.addresses)[self.begin : self.end]
         table = self.runs.starts(self.bucket, self.begin, self.end)
-        kernels.move_slices(addresses, table, self.runs.step, records, gather)
+        record_ops.move_slices(addresses, table, self.runs.step, records, gather)
 
     def load(self, scratch: Scratch) -> memoryview:
         records = scratch.take_rows(self.length, self.runs.stride)

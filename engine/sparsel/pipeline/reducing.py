@@ -10,7 +10,8 @@ from sparsel.model.errors import DataError, EncodingError
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
 from sparsel.model.units import format_coordinates
-from sparsel.native import kernels
+from sparsel.native import batch_ops, record_ops
+from sparsel.native.boundary import KernelFault
 from sparsel.native.buffers import Scratch, as_rows
 from sparsel.pipeline.records import Slices
 
@@ -41,23 +42,26 @@ class Rules(NamedTuple):
 def locate(record: memoryview, keys: Keys, encoding: Encoding, shape: Shape) -> tuple[int, ...]:
     """The coordinates, by dimension, of one record."""
     scratch = Scratch()
-    batch = kernels.unpack(keys, record, scratch)
+    batch = record_ops.unpack(keys, record, scratch)
     program = remap.from_levels(encoding, shape, biased=True)
-    return kernels.remap_to_columns(batch, program, False, scratch).coordinates(0)
+    return batch_ops.remap_to_columns(batch, program, False, scratch).coordinates(0)
 
 
 def thin_out(
     rules: Rules, sorted_records: memoryview, portions: list[Slices], scratch: Scratch
 ) -> tuple[memoryview, int]:
     """Fold in any further portions, and remove what must go. Also returns the repeats."""
-    keys, records = rules.keys.plain(), kernels.plain_records(rules.keys, sorted_records, scratch)
+    keys, records = (
+        rules.keys.plain(),
+        record_ops.plain_records(rules.keys, sorted_records, scratch),
+    )
     if portions and rules.duplicates == "sum":
         records = _sum_portions(rules, records, portions, scratch)
         repeats = len(sorted_records) + sum(each.length for each in portions) - len(records)
     else:
         records, repeats = _merge_portions(rules, records, portions, scratch)
     if rules.drop_zeros:
-        records = kernels.drop_zeros(keys, records)
+        records = record_ops.drop_zeros(keys, records)
     return _fit_groups(rules, records) if rules.slots else records, repeats
 
 
@@ -67,16 +71,16 @@ def _sum_portions(
     """Sums stay wide until the last portion, so that where portions end changes nothing."""
     keys = rules.keys.plain()
     with _blaming(rules, first):
-        tallies = kernels.add_to_tallies(keys, None, first)
+        tallies = record_ops.add_to_tallies(keys, None, first)
     for portion in portions:
         with scratch.frame():
-            added, _ = kernels.sort(rules.keys, portion.load(scratch), scratch)
-            added = kernels.plain_records(rules.keys, added, scratch)
+            added, _ = record_ops.sort(rules.keys, portion.load(scratch), scratch)
+            added = record_ops.plain_records(rules.keys, added, scratch)
             with _blaming(rules, added):
-                tallies = kernels.add_to_tallies(keys, tallies, added)
+                tallies = record_ops.add_to_tallies(keys, tallies, added)
     records = scratch.take_rows(len(tallies), keys.stride)
     with _blaming(rules, records):
-        kernels.finish_tallies(keys, tallies, records)
+        record_ops.finish_tallies(keys, tallies, records)
     return records
 
 
@@ -88,17 +92,17 @@ def _merge_portions(
     for portion in portions:
         with scratch.frame():
             folded = scratch.take_rows(len(records) + portion.length, keys.stride)
-            kernels.copy(records, folded[: len(records)])
-            added = kernels.plain_records(rules.keys, portion.load(scratch), scratch)
-            kernels.copy(added, folded[len(records) :])
-            folded, more = _reduce(rules, kernels.sort(keys, folded, scratch)[0])
+            batch_ops.copy(records, folded[: len(records)])
+            added = record_ops.plain_records(rules.keys, portion.load(scratch), scratch)
+            batch_ops.copy(added, folded[len(records) :])
+            folded, more = _reduce(rules, record_ops.sort(keys, folded, scratch)[0])
             records, repeats = as_rows(memoryview(bytearray(folded)), keys.stride), repeats + more
     return records, repeats
 
 
 def _reduce(rules: Rules, records: memoryview) -> tuple[memoryview, int]:
     with _blaming(rules, records):
-        return kernels.reduce(rules.keys.plain(), records, rules.duplicates)
+        return record_ops.reduce(rules.keys.plain(), records, rules.duplicates)
 
 
 @contextmanager
@@ -106,7 +110,7 @@ def _blaming(rules: Rules, records: memoryview) -> Iterator[None]:
     """Word a fault in merging these records."""
     try:
         yield
-    except kernels.KernelFault as fault:
+    except KernelFault as fault:
         where = format_coordinates(rules.locate(records, fault.index))
         if fault.status == "DUPLICATE":
             raise DuplicateError(
@@ -121,8 +125,8 @@ def _blaming(rules: Rules, records: memoryview) -> Iterator[None]:
 
 def _fit_groups(rules: Rules, records: memoryview) -> memoryview:
     try:
-        return kernels.fit_groups(rules.keys.plain(), records, rules.slots)
-    except kernels.KernelFault as fault:
+        return record_ops.fit_groups(rules.keys.plain(), records, rules.slots)
+    except KernelFault as fault:
         dimension, _, group = rules.encoding.levels[-1].axis
         where: list[object] = list(found := rules.locate(records, fault.index))
         start = found[dimension] // group * group

@@ -13,7 +13,7 @@ from sparsel.entries.staging import Staged
 from sparsel.model.errors import DataError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.shapes import Shape
-from sparsel.native import kernels
+from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch, as_bytes, as_rows
 from sparsel.pipeline.partitioning import PackedFeed, Partitioner, Sizes
@@ -39,11 +39,11 @@ class Piece(NamedTuple):
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
         records = as_rows(as_bytes(self.records.load(scratch)[which]), self.keys.stride)
-        return kernels.unpack(self.keys, records, scratch)
+        return record_ops.unpack(self.keys, records, scratch)
 
     def plain_records(self, scratch: Scratch) -> memoryview:
         """The records as the keys of the whole, which are never coded, describe them."""
-        return kernels.plain_records(self.keys, self.records.load(scratch), scratch)
+        return record_ops.plain_records(self.keys, self.records.load(scratch), scratch)
 
 
 class Sorted(NamedTuple):
@@ -153,10 +153,10 @@ def _describe(
 ) -> Piece | None:
     if not records:
         return None
-    extremes = {depth: kernels.extremes(keys.fields[depth], records) for depth in rules.watched}
-    changes = {span: kernels.count_changes(keys, records, span) for span in rules.spans}
+    extremes = {depth: record_ops.extremes(keys.fields[depth], records) for depth in rules.watched}
+    changes = {span: record_ops.count_changes(keys, records, span) for span in rules.spans}
     if repeats and rules.duplicates == "keep":
-        changes[len(keys.fields)] = kernels.count_changes(keys, records, len(keys.fields))
+        changes[len(keys.fields)] = record_ops.count_changes(keys, records, len(keys.fields))
     first, last = keys.key_of(records, 0), keys.key_of(records, -1)
     return Piece(home, keys, len(records), first, last, changes, extremes)
 
@@ -247,17 +247,17 @@ def _sort_bucket(
     rules: Rules, store: Store, shelf: str, portions: list[Slices], scratch: Scratch
 ) -> _Outcome:
     home, keys = portions[0], rules.keys
-    records, moved = kernels.sort(keys, home.load(scratch), scratch)
-    repeats = len(records) - 1 - kernels.count_changes(keys, records, len(keys.fields))
+    records, moved = record_ops.sort(keys, home.load(scratch), scratch)
+    repeats = len(records) - 1 - record_ops.count_changes(keys, records, len(keys.fields))
     merges = (repeats and rules.duplicates != "keep") or len(portions) > 1
     if merges or rules.drop_zeros or rules.slots:
         plain, repeats = thin_out(rules, records, portions[1:], scratch)
         # A sum may have no code, and then this one bucket stays plain.
-        coded = kernels.coded_records(keys, plain, scratch) if keys.is_coded else None
+        coded = record_ops.coded_records(keys, plain, scratch) if keys.is_coded else None
         keys, records = (keys.plain(), plain) if coded is None else (keys, coded)
 
     if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
-        block = store.keep(shelf, records.nbytes, partial(kernels.copy, records), scratch)
+        block = store.keep(shelf, records.nbytes, partial(batch_ops.copy, records), scratch)
         home = Slices.of_block(block, len(records), keys.stride)
     elif moved or len(records) < home.length:
         home = home.overwritten(records)

@@ -10,7 +10,7 @@ from sparsel.formats.text.header_lines import HeaderLines
 from sparsel.model.dtypes import I64, TYPES, Array, ValueType
 from sparsel.model.errors import CastError, DataError, quote
 from sparsel.model.limits import MAX_LINE_BYTES
-from sparsel.native.kernels import KernelFault
+from sparsel.native.boundary import KernelFault
 from sparsel.native.text import ListFormat, can_read, read_list
 from sparsel.runtime.job import Job
 

@@ -17,7 +17,7 @@ from sparsel.model.dtypes import F64, PATTERN, Array, ValueType
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_JSON_BYTES
 from sparsel.model.units import counted, format_bytes
-from sparsel.native import kernels
+from sparsel.native.boundary import KernelFault
 from sparsel.native.text import ListFormat, read_list
 from sparsel.pipeline.arrays import level_storage
 from sparsel.pipeline.result import Result
@@ -99,7 +99,7 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int, job: Job) -> Ar
         raise bad_item(odd.start())
     try:
         end, rounded = read_list(text, 0, ListFormat(dtype, 1), numbers)
-    except kernels.KernelFault as fault:
+    except KernelFault as fault:
         raise bad_item(fault.offset) from None
     if end != len(text):
         raise DataError("values must be a list of numbers")

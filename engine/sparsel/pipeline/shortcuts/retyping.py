@@ -9,8 +9,9 @@ from sparsel.entries.paging import in_memory
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import Array, ValueType
 from sparsel.model.spans import spans
-from sparsel.native import kernels
+from sparsel.native import batch_ops
 from sparsel.native.batch import Batch
+from sparsel.native.boundary import KernelFault
 from sparsel.native.buffers import Scratch, as_bytes
 from sparsel.runtime.job import Job
 
@@ -57,8 +58,8 @@ def _cast_values(
 ) -> bool:
     batch = Batch(len(span), [], storage.values[span.start : span.stop], storage.layout.dtype)
     try:
-        cast, rounded = kernels.cast(batch, dtype, None, scratch)
-    except kernels.KernelFault:
+        cast, rounded = batch_ops.cast(batch, dtype, None, scratch)
+    except KernelFault:
         return False
-    kernels.copy(cast.values, as_bytes(out[span.start : span.stop]))
+    batch_ops.copy(cast.values, as_bytes(out[span.start : span.stop]))
     return not rounded

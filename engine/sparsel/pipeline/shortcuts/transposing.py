@@ -8,7 +8,7 @@ import numpy as np
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import TYPES, Array
 from sparsel.model.spans import spans
-from sparsel.native import kernels
+from sparsel.native import batch_ops
 from sparsel.native.buffers import HUGE_PAGE, Scratch, allocate_array, as_bytes
 from sparsel.native.fibres import Transposition, count_bands, deal_bands, order_band
 from sparsel.native.nodes import find_parents
@@ -74,7 +74,7 @@ def _count(plan: Transposition, item: tuple[range, Array], scratch: Scratch) -> 
     for array in (plan.new_rows, plan.new_values, plan.places):
         own = as_bytes(array[entries.start : entries.stop])
         for at in range(-entries.start * array.itemsize % HUGE_PAGE, len(own), HUGE_PAGE):
-            kernels.clear(own[at : at + 1])
+            batch_ops.clear(own[at : at + 1])
 
 
 def _deal(

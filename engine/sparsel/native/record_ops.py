@@ -1,19 +1,14 @@
-"""The calls into C. Those of the pipeline itself are here.
+"""Kernels on records, which are two-dimensional views of 64-bit words, one row each.
 
-Records are two-dimensional views of 64-bit words, one row each. Results live in the `Scratch`
-that is passed, unless a function says otherwise.
+Results live in the `Scratch` that is passed, unless a function says otherwise.
 """
 
 from array import array
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sparsel.model.dtypes import ValueType
-from sparsel.model.keys import Coding, Field, Key, Keys
+from sparsel.model.keys import Field, Keys
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
-    MIRRORS,
-    batch_struct,
     checked,
     ffi,
     indices_at,
@@ -24,115 +19,9 @@ from sparsel.native.boundary import (
     records_at,
     require,
     start_of,
-    values_at,
     words_at,
 )
-from sparsel.native.boundary import KernelFault as KernelFault
-from sparsel.native.buffers import Items, Scratch, view_of
-from sparsel.native.program import Op, Remap
-
-
-def _op(op: Op) -> dict[str, Any]:
-    code = getattr(lib, f"SPL_OP_{op.code}")
-    table = ffi.NULL if op.table is None else words_at(memoryview(op.table))
-    return {"code": code, "out": op.out, "a": op.a, "b": op.b, "x": op.x, "table": table}
-
-
-def _remap(remap: Remap, drop_zeros: bool, scratch: Scratch) -> tuple[Any, Any]:
-    """Return the struct, and the memory that must outlive it."""
-    ops = ffi.new("spl_op[]", list(map(_op, remap.ops)))
-    outputs = ffi.new("uint32_t[]", remap.outputs)
-    registers = scratch.take_items((remap.registers + 1) * lib.SPL_BLOCK)
-    program = new_struct("spl_remap *", drop_zeros=drop_zeros, registers=words_at(registers))
-    program.ops, program.op_count = ops, len(ops)
-    program.outputs, program.output_count = outputs, len(outputs)
-    return program, (ops, outputs, registers)
-
-
-# Batches
-
-
-def cast(
-    batch: Batch, dtype: ValueType, symmetry: str | None, scratch: Scratch
-) -> tuple[Batch, int]:
-    """Convert the values, mirrored by `symmetry`. Also returns how many integers were rounded."""
-    values, rounded = scratch.take_items(batch.length, dtype.itemsize), ffi.new("uint64_t *")
-    source = (values_at(batch.values, batch.dtype, batch.length), batch.dtype.code, batch.length)
-    checked(lib.spl_cast, *source, MIRRORS[symmetry], start_of(values), dtype.code, rounded)
-    return batch._replace(values=values, dtype=dtype), rounded[0]
-
-
-def copy(items: Items, out: memoryview) -> None:
-    """Fill `out` with the bytes of the items. Unlike an assignment, this lets other threads run."""
-    require(items.nbytes >= out.nbytes)
-    lib.spl_narrow((start_of(items), 1, False), out.nbytes, (start_of(out), 1, False))
-
-
-def clear(items: memoryview) -> None:
-    lib.spl_clear(start_of(items), items.nbytes)
-
-
-def narrow(items: Items, out: memoryview) -> None:
-    """Fill `out` with items that are known to fit it."""
-    require(out.itemsize <= items.itemsize)
-    lib.spl_narrow(indices_at(items, len(out)), len(out), indices_at(out, 0))
-
-
-def greatest(column: Items) -> int:
-    """The greatest coordinate, or 0 if there is none."""
-    if not len(column):
-        return 0
-    return int(lib.spl_column_extremes(indices_at(column, 0), len(column)).greatest)
-
-
-def encode(batch: Batch, scratch: Scratch) -> tuple[memoryview, Coding | None]:
-    """The values as 32-bit codes, which mean nothing unless there is a coding too."""
-    codes = scratch.take_items(batch.length, 4)
-    values = values_at(batch.values, batch.dtype, batch.length)
-    found = lib.spl_encode(values, batch.dtype.code, batch.length, pointer_to(codes, 4, 0))
-    return codes, Coding(found.decimals, found.bits) if found.bits else None
-
-
-def decode(codes: Items, coding: Coding, dtype: ValueType, scratch: Scratch) -> memoryview:
-    values = scratch.take_items(len(codes))
-    lib.spl_decode(indices_at(codes, 0), coding.decimals, len(codes), dtype.code, words_at(values))
-    return values
-
-
-def remap_to_columns(batch: Batch, remap: Remap, drop_zeros: bool, scratch: Scratch) -> Batch:
-    require(len(batch.columns) <= remap.registers)
-    words = scratch.take_items(len(remap.outputs) * batch.length)
-    values = scratch.take_items(batch.length, batch.dtype.itemsize)
-    (program, _parts), (entries, _columns) = _remap(remap, drop_zeros, scratch), batch_struct(batch)
-    count = lib.spl_remap_to_columns(program, entries, words_at(words), start_of(values))
-    columns = [words[at * batch.length :][:count] for at in range(len(remap.outputs))]
-    return Batch(count, columns, values[:count], batch.dtype)
-
-
-def remap_to_records(
-    batch: Batch,
-    remap: Remap,
-    drop_zeros: bool,
-    keys: Keys,
-    out: memoryview,
-    scratch: Scratch,
-    code_scale: int = 1,
-) -> int:
-    """Pack the surviving entries at the start of `out`, and return how many.
-
-    For coded records the batch's values are codes, which are multiplied by `code_scale`.
-    """
-    require(len(batch.columns) <= remap.registers and len(remap.outputs) == len(keys.fields))
-    sizes = (1, 2, 4) if keys.is_coded else (keys.dtype.itemsize or batch.dtype.itemsize,)
-    require(len(out) >= batch.length and batch.dtype.itemsize in sizes)
-    (program, _parts), (entries, _columns) = _remap(remap, drop_zeros, scratch), batch_struct(batch)
-    layout, _fields = keys_struct(keys)
-    return int(
-        lib.spl_remap_to_records(program, entries, layout, code_scale, records_at(keys, out))
-    )
-
-
-# Records
+from sparsel.native.buffers import Scratch
 
 
 def unpack(keys: Keys, records: memoryview, scratch: Scratch) -> Batch:
@@ -294,62 +183,3 @@ def count_changes(keys: Keys, records: memoryview, span: int) -> int:
     require(span <= len(keys.fields))
     layout, _fields = keys_struct(keys)
     return int(lib.spl_count_changes(layout, records_at(keys, records), len(records), span))
-
-
-# Levels
-
-
-class LevelPlan(NamedTuple):
-    kernel: str
-    fanout: int
-    bias: int
-    span: int
-
-
-def assemble(
-    keys: Keys,
-    records: memoryview,
-    previous: Key | None,
-    plans: Sequence[LevelPlan],
-    nodes_before: Sequence[int],
-    windows: dict[str, tuple[int, Items]],
-    are_whole: bool,
-) -> None:
-    """Fill `windows`: for each array's name, the index of its first item and zeroed room.
-
-    `are_whole` promises that they hold exactly what these records add to each array.
-    """
-
-    def window(name: str) -> dict[str, Any]:
-        if name not in windows:
-            return {"items": (ffi.NULL, 8, False), "first": 0, "count": 0}
-        first, items = windows[name]
-        size = items.itemsize * items.ndim  # The widest values may be rows of two words.
-        require(not view_of(items).readonly)
-        require(name != "values" or keys.dtype.itemsize in (0, size))
-        return {"items": (start_of(items), size, False), "first": first, "count": len(items)}
-
-    require(len(plans) == len(keys.fields) <= lib.SPL_MAX_LEVELS)
-    levels = [
-        {
-            "format": getattr(lib, plan.kernel),
-            "fanout": plan.fanout,
-            "bias": plan.bias,
-            "span": plan.span,
-            "nodes_before": before,
-            "positions": window(f"positions_{depth}"),
-            "coordinates": window(f"coordinates_{depth}"),
-        }
-        for depth, (plan, before) in enumerate(zip(plans, nodes_before, strict=True))
-    ]
-    layout, _fields = keys_struct(keys)
-    arguments = (
-        layout,
-        records_at(keys, records),
-        len(records),
-        ffi.NULL if previous is None else ffi.new("uint64_t[]", list(previous)),
-        ffi.new("spl_level_plan[]", levels),
-        window("values"),
-    )
-    if not (are_whole and lib.spl_assemble_tree(*arguments)):
-        checked(lib.spl_assemble, *arguments)
