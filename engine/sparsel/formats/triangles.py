@@ -3,7 +3,7 @@
 from functools import partial
 
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Part, length_of
+from sparsel.entries.chunks import Chunk, Part, length_of
 from sparsel.model.dtypes import PATTERN, ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.units import format_shape
@@ -11,6 +11,14 @@ from sparsel.native.buffers import Scratch
 from sparsel.native.checks import survey_triangles
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
+
+_HINT = "if the matrix is general, say so in the header"
+
+
+def bad_diagonal(symmetry: str, line: int | None = None) -> DataError:
+    needs = "zero" if symmetry == "skew-symmetric" else "real"
+    message = f"the diagonal of a {symmetry} matrix must be {needs}"
+    return DataError(message, hint=_HINT, line=line)
 
 
 def mirrored(source: Source, symmetry: str, job: Job, dtype: ValueType | None = None) -> Source:
@@ -27,17 +35,15 @@ def mirrored(source: Source, symmetry: str, job: Job, dtype: ValueType | None = 
         )
     if entries.dtype is PATTERN and symmetry == "skew-symmetric":
         raise DataError("a pattern has no values, so it cannot be skew-symmetric")
-    surveys = list(job.run("verifying", partial(_survey, symmetry), entries.parts, length_of))
-    hint = "if the matrix is general, say so in the header"
+    surveys = list(job.run("verifying", partial(survey_part, symmetry), entries.parts, length_of))
     if any(below for below, _, _ in surveys) and any(above for _, above, _ in surveys):
-        raise DataError(f"a {symmetry} file stores one triangle, but this has both", hint=hint)
+        raise DataError(f"a {symmetry} file stores one triangle, but this has both", hint=_HINT)
     if any(bad is not None for _, _, bad in surveys):
-        needs = "zero" if symmetry == "skew-symmetric" else "real"
-        raise DataError(f"the diagonal of a {symmetry} matrix must be {needs}", hint=hint)
+        raise bad_diagonal(symmetry)
     if symmetry == "skew-symmetric" and dtype is not None and dtype is not PATTERN:
         entries = transforms.cast(entries, dtype)
     return source.changed(transforms.mirror(entries, symmetry))
 
 
-def _survey(symmetry: str, part: Part, scratch: Scratch) -> tuple[int, int, int | None]:
+def survey_part(symmetry: str, part: Part | Chunk, scratch: Scratch) -> tuple[int, int, int | None]:
     return survey_triangles(part.load(scratch), symmetry)

@@ -220,9 +220,8 @@ class Job:
             return self.cluster.map(task, items)
         if bulky or self.threads == 1:
             return self.stream(task, items)
-        return chain.from_iterable(
-            self.stream(partial(self._perform_all, task), self._shares(items))
-        )
+        answers = self.stream(partial(self._perform_all, task), self._shares(items))
+        return chain.from_iterable(answers)
 
     def _shares(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
         """Neighbouring items go to one thread, which saves wake-ups and keeps two threads from
@@ -267,9 +266,9 @@ class Job:
         return self._workers.submit(partial(self._perform, task, item))
 
     def _perform(self, task: Callable[[Item, Scratch], Answer], item: Item) -> Answer:
-        scratch = vars(self._local).get("scratch") or vars(self._local).setdefault(
-            "scratch", Scratch(min(self.work_bytes, _SCRATCH_BYTES))
-        )
+        held = vars(self._local)
+        if (scratch := held.get("scratch")) is None:
+            scratch = held["scratch"] = Scratch(min(self.work_bytes, _SCRATCH_BYTES))
         scratch.reset()
         return task(item, scratch)
 

@@ -76,22 +76,16 @@ def check_triangles(
     chunks: Sequence[Numbered], shape: Shape, symmetry: str, path: str, job: Job
 ) -> list[DataError]:
     """Errors for what one triangle of a matrix cannot hold."""
-    errors, below, above = [], 0, 0
-    for chunk, survey in zip(
-        chunks, job.run("verifying", partial(_survey, symmetry), chunks, length_of), strict=True
-    ):
-        below, above = below + survey[0], above + survey[1]
-        if survey[2] is not None:
-            needs = "zero" if symmetry == "skew-symmetric" else "real"
-            line = int(chunk.lines(Scratch())[survey[2]])
-            errors.append(
-                DataError(
-                    f"the diagonal of a {symmetry} matrix must be {needs}",
-                    hint="if the matrix is general, say so in the header",
-                    line=line,
-                )
-            )
-    if below and above:
+    from sparsel.formats.triangles import bad_diagonal, survey_part
+
+    held = [chunk.entries for chunk in chunks]
+    surveys = list(job.run("verifying", partial(survey_part, symmetry), held, length_of))
+    errors = [
+        bad_diagonal(symmetry, int(chunk.lines(Scratch())[bad]))
+        for chunk, (_, _, bad) in zip(chunks, surveys, strict=True)
+        if bad is not None
+    ]
+    if any(below for below, _, _ in surveys) and any(above for _, above, _ in surveys):
         folded = [chunk._replace(folded=True) for chunk in chunks]
         errors += [
             DataError(
@@ -104,12 +98,6 @@ def check_triangles(
             )
         ]
     return sorted(errors, key=lambda error: error.line or 0)
-
-
-def _survey(symmetry: str, chunk: Numbered, scratch: Scratch) -> tuple[int, int, int | None]:
-    from sparsel.native.checks import survey_triangles
-
-    return survey_triangles(chunk.entries.load(scratch), symmetry)
 
 
 def _find_repeats(
