@@ -15,6 +15,7 @@ from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Options, Target
 from sparsel.runtime.job import Job
 from sparsel.runtime.settings import overridden
+from sparsel.streams.inputs import input_name
 from sparsel.streams.watching import InputChanged
 
 
@@ -78,7 +79,7 @@ def check(
         errors.append(error)
     errors[:0] = bad_lines
     for problem in errors + warnings:
-        problem.path = problem.path or ("<stdin>" if name == "-" else name)
+        problem.path = problem.path or input_name(name)
     return Report(errors, warnings[:MOST_PROBLEMS], None if errors else layout)
 
 

@@ -14,6 +14,7 @@ from sparsel.model.shapes import Outline
 from sparsel.model.units import listed
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
+from sparsel.streams.inputs import input_name
 
 _MOST_OPEN = 2  # Each open input costs a descriptor, and perhaps a decompressor's window.
 
@@ -49,7 +50,7 @@ class File(NamedTuple):
 
     def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
         options = self.options._replace(dtype=dtype)
-        name = "<stdin>" if self.path == "-" else self.path
+        name = input_name(self.path)
         # One writer may feed several pipes in turn, so each must be drained before the next opens.
         if among > _MOST_OPEN or (among > 1 and not reading.can_reopen(self.path)):
             header = reading.peek(self.path, options)

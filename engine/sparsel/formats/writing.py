@@ -21,7 +21,7 @@ from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
-from sparsel.streams.outputs import Output, is_stream, open_output
+from sparsel.streams.outputs import Output, is_stream, open_output, output_name
 
 
 class Destination(NamedTuple):
@@ -54,7 +54,7 @@ class Destination(NamedTuple):
 
     @property
     def _name(self) -> str:
-        return "<stdout>" if self.path == "-" else self.path
+        return output_name(self.path)
 
     def open(self, job: Job) -> Output:
         if self.format is None:

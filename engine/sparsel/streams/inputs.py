@@ -123,7 +123,7 @@ def open_input(name: str, job: Job | None = None) -> Iterator[Input]:
 
     It is an error if the file has changed on leaving, or by the time that `job` commits or ends.
     """
-    shown = "<stdin>" if name == "-" else name
+    shown = input_name(name)
     watch = Watch(shown)
     if job:
         watch_during(job, watch)
@@ -146,3 +146,8 @@ def open_input(name: str, job: Job | None = None) -> Iterator[Input]:
             raise from_os_error(cause, "read", error.path or shown) from None
         error.path = error.path or shown
         raise
+
+
+def input_name(path: str) -> str:
+    """What messages call it."""
+    return "<stdin>" if path == "-" else path

@@ -41,7 +41,7 @@ class Output:
     """A writer either calls `write` and `write_each`, in order, or fills one `file` or `folder`."""
 
     def __init__(self, name: str, job: Job, is_folder: bool = False) -> None:
-        self.name = "<stdout>" if name == "-" else name
+        self.name = output_name(name)
         self.compression = split_compression(name)[1]
         self._job, self._target = job, name
         self._stream: Any = None
@@ -284,3 +284,8 @@ def _render_to_disk(
 
 def _copy_block(path: str, move: tuple[Spilled, int], scratch: Scratch) -> None:
     write_at(path, move[1], load_block(move[0], scratch))
+
+
+def output_name(path: str) -> str:
+    """What messages call it."""
+    return "<stdout>" if path == "-" else path
