@@ -155,13 +155,8 @@ def _survey(merged: Sorted, job: Job) -> tuple[Number | None, Number | None, int
     extremes = [value for _, values in surveys for value in values]
     key: Any = abs if merged.keys.dtype.kind == "c" else None
     zeros, nans, infinities = (sum(survey[at] for survey, _ in surveys) for at in range(3))
-    return (
-        min(extremes, key=key, default=None),
-        max(extremes, key=key, default=None),
-        zeros,
-        nans,
-        infinities,
-    )
+    least, greatest = min(extremes, key=key, default=None), max(extremes, key=key, default=None)
+    return least, greatest, zeros, nans, infinities
 
 
 def _survey_piece(piece: Piece, scratch: Scratch) -> tuple[ValueSurvey, list[Number]]:

@@ -103,12 +103,9 @@ def _fit_widths(
                 hint=f"pass --pos-width {needed} or more",
             )
         pos_width = None
+    diagonals = [level.axis.is_diagonal for level in encoding.levels]
     needs = [
-        (
-            needed_bits(coordinate, coordinate, encoding.levels[depth].axis.is_diagonal),
-            coordinate,
-            depth,
-        )
+        (needed_bits(coordinate, coordinate, diagonals[depth]), coordinate, depth)
         for depth, coordinate in _extreme_coordinates(sorted_, nodes)
     ]
     bits, coordinate, depth = max(needs, default=(0, 0, 0))
@@ -143,11 +140,8 @@ def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:
     own_bytes = sorted_.length * (8 * len(layout.shape) + 16)
     if layout.nbytes > max(machine.physical_memory(), MAX_FILL_FACTOR * own_bytes):
         levels = layout.encoding.levels
-        depth = max(
-            (at for at in range(len(levels)) if levels[at].traits.fills),
-            key=layout.nodes.__getitem__,
-            default=0,
-        )
+        filling = (at for at, level in enumerate(levels) if level.traits.fills)
+        depth = max(filling, key=layout.nodes.__getitem__, default=0)
         raise EncodingError(
             f"level {depth} ({levels[depth]}) is too large to allocate: "
             f"it would hold {layout.nodes[depth]:,} "

@@ -148,14 +148,8 @@ def _sort_source(
     if entries.dtype is PATTERN and target.dtype is None and duplicates == "sum":
         return _sum_pattern(entries, encoding, job, release)
     try:
-        return sort(
-            entries,
-            encoding,
-            job,
-            duplicates,
-            target.zeros == "drop",
-            release and duplicates != "error",
-        )
+        may_release = release and duplicates != "error"
+        return sort(entries, encoding, job, duplicates, target.zeros == "drop", may_release)
     except DuplicateError as error:
         traced = source.find_duplicates(source.entries, 1) if source.find_duplicates else []
         raise (traced[0] if traced else error) from None
@@ -172,13 +166,8 @@ def _sum_pattern(entries: Entries, encoding: Encoding, job: Job, release: bool) 
     grouped = any(
         level.slots for level in encoding.levels
     )  # Groups cannot be fitted before merging.
-    listed = sort(
-        entries,
-        Encoding.parse("coo", encoding.rank) if grouped else encoding,
-        job,
-        "keep",
-        release=release,
-    )
+    listing = Encoding.parse("coo", encoding.rank) if grouped else encoding
+    listed = sort(entries, listing, job, "keep", release=release)
     if not (listed.repeats or grouped):
         return listed
     summed = sort(

@@ -164,16 +164,7 @@ def _describe(
 def _describe_in_order(feeds: Sequence[PackedFeed], rules: Rules, job: Job) -> list[_Outcome]:
     """Entries that are known to be in order stay where they are, and are packed on demand."""
     if rules.drop_zeros:
-        feeds = [
-            (
-                feed,
-                [
-                    packer._replace(recipe=packer.recipe._replace(drops_fill=True))
-                    for packer in packers
-                ],
-            )
-            for feed, packers in feeds
-        ]
+        feeds = [(feed, list(map(_dropping_fill, packers))) for feed, packers in feeds]
     parts = [
         (chunk, packer) for feed, packers in feeds for chunk in feed.chunks for packer in packers
     ]
@@ -197,6 +188,10 @@ def _describe_part(rules: Rules, part: tuple[Chunk, Packer], scratch: Scratch) -
     home = Unpacked([part])
     records, rounded = home.load_counting(scratch)
     return _Outcome(_describe(rules, rules.keys, home, records), 0, rounded)
+
+
+def _dropping_fill(packer: Packer) -> Packer:
+    return packer._replace(recipe=packer.recipe._replace(drops_fill=True))
 
 
 def _describe_by_ends(group: tuple[Packer, list[Chunk]], scratch: Scratch) -> list[_Outcome]:

@@ -71,15 +71,11 @@ class Target(NamedTuple):
             Encoding.parse(encoding)
         check_width(pos_width)
         check_width(crd_width)
-        return cls(
-            encoding,
-            None if dtype is None else value_type(dtype),
-            pos_width,
-            crd_width,
-            choose("choice of zeros", zeros, ZEROS),
-            pad,
-            None if duplicates is None else choose("choice of duplicates", duplicates, DUPLICATES),
-        )
+        chosen_type = None if dtype is None else value_type(dtype)
+        zeros = choose("choice of zeros", zeros, ZEROS)
+        if duplicates is not None:
+            duplicates = choose("choice of duplicates", duplicates, DUPLICATES)
+        return cls(encoding, chosen_type, pos_width, crd_width, zeros, pad, duplicates)
 
     @property
     def stated_widths(self) -> tuple[int | None, int | None]:

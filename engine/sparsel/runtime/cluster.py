@@ -41,11 +41,8 @@ class Cluster:
     def check_version(self) -> None:
         for worker, version in self._ask_workers(_version).items():
             if version != sparsel.__version__:
-                has = (
-                    f"sparsel {version}"
-                    if isinstance(version, str)
-                    else "no sparsel that it can import"
-                )
+                imports = isinstance(version, str)
+                has = f"sparsel {version}" if imports else "no sparsel that it can import"
                 raise ResourceError(
                     f"worker {worker} has {has}, but this is sparsel {sparsel.__version__}",
                     hint="install the same version on every worker",

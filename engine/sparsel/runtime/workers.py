@@ -1,6 +1,7 @@
 """The threads of one job.
 
-concurrent.futures would do, but it loads logging, which is a tenth of the command's start-up.
+concurrent.futures would do, but it loads logging, which adds nearly a tenth to the processor
+time of a tiny conversion.
 """
 
 import resource

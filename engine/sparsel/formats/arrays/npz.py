@@ -58,14 +58,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             return np.atleast_2d(archive.read(member))
         return archive.read("row"), archive.read("col")
 
-    header = Header(
-        "npz",
-        len(shape),
-        shape,
-        prod(data.shape),
-        data.value_type,
-        encoding=_encoding_of(name, len(shape), data.shape),
-    )
+    stored_as = _encoding_of(name, len(shape), data.shape)
+    header = Header("npz", len(shape), shape, prod(data.shape), data.value_type, encoding=stored_as)
 
     def load() -> Source:
         with closing(archive):

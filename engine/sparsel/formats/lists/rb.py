@@ -54,16 +54,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     assert title is not None
     rows, columns, count = numbers[:3]
     comment = " ".join(title.text.split())
-    header = Header(
-        "rb",
-        2,
-        (rows, columns),
-        count,
-        dtype,
-        symmetry,
-        Encoding.parse("csc"),
-        (comment,) if comment else (),
-    )
+    shape, comments = (rows, columns), (comment,) if comment else ()
+    header = Header("rb", 2, shape, count, dtype, symmetry, Encoding.parse("csc"), comments)
     return Scanned(header, partial(_load, lines, header, formats, has_vectors, options, job))
 
 

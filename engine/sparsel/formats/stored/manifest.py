@@ -84,14 +84,8 @@ def check_widths(encoding: Encoding) -> None:
 
 
 def header_of(layout: Layout, format_name: str) -> Header:
-    return Header(
-        format_name,
-        len(layout.shape),
-        layout.shape,
-        layout.entries,
-        layout.dtype,
-        encoding=layout.encoding,
-    )
+    shape, encoding = layout.shape, layout.encoding
+    return Header(format_name, len(shape), shape, layout.entries, layout.dtype, encoding=encoding)
 
 
 def verify_checksum(name: str, path: str, offset: int, size: int, expected: int, job: Job) -> None:

@@ -37,12 +37,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     manifest.check_widths(encoding)
     listed = manifest.member(described, "arrays", dict)
     arrays: dict[str, Any] = {name: manifest.member(listed, name, dict) for name in listed}
-    layout = layout_from_lengths(
-        shape,
-        dtype,
-        encoding,
-        {name: manifest.member(array, "length", int) for name, array in arrays.items()},
-    )
+    lengths = {name: manifest.member(array, "length", int) for name, array in arrays.items()}
+    layout = layout_from_lengths(shape, dtype, encoding, lengths)
     paths = {
         name: _inside(folder, manifest.member(array, "file", str)) for name, array in arrays.items()
     }

@@ -51,15 +51,8 @@ class Parser(NamedTuple):
         faults = []
         for line, fault in parsed.faults:
             end = min(fault.index + find_newline(text[fault.index : closed]) + 1, length)
-            faults.append(
-                LineFault(
-                    line,
-                    fault.status,
-                    fault.part,
-                    fault.offset - fault.index,
-                    text[fault.index : end].tobytes(),
-                )
-            )
+            column, quoted = fault.offset - fault.index, text[fault.index : end].tobytes()
+            faults.append(LineFault(line, fault.status, fault.part, column, quoted))
 
         batch, largest, line_of = parsed.batch, parsed.greatest, None
         if parsed.lines != batch.length:

@@ -66,11 +66,9 @@ class Line(NamedTuple):
 
     @property
     def ends_in_empty_cell(self) -> bool:
-        return (
-            self._before_comment.rstrip(" ").endswith(self.separator)
-            if self.separator
-            else bool(re.search(r"\S\t\S+\t+$", self.text))
-        )
+        if self.separator:
+            return self._before_comment.rstrip(" ").endswith(self.separator)
+        return bool(re.search(r"\S\t\S+\t+$", self.text))
 
     @property
     def is_integers(self) -> bool:

@@ -34,12 +34,9 @@ def describe(fault: LineFault, number: int, layout: LineFormat, declared: ValueT
     if text[:column].endswith('"'):
         token = token.removesuffix('"')
     message, hint = _explain(fault, Line(number, 0, text), token, layout)
-    if not fault.data.endswith(b"\n") and fault.status in ("MISSING_FIELD", "BAD_NUMBER"):
-        hint = (
-            hint
-            if "," in token
-            else "the file ends in the middle of this line, so it may be truncated"
-        )
+    is_cut = not fault.data.endswith(b"\n") and fault.status in ("MISSING_FIELD", "BAD_NUMBER")
+    if is_cut and "," not in token:
+        hint = "the file ends in the middle of this line, so it may be truncated"
     is_cast = (
         fault.status in ("NOT_WHOLE", "NOT_REAL", "OVERFLOW")
         and layout.dtype is not declared
@@ -69,11 +66,8 @@ def _explain(
     if status == "BAD_INDEX":
         return f"the index {quote(token)} is not a whole number", _spelling_hint(token, line)
     if status == "INDEX_BELOW_BASE":
-        hint = (
-            None
-            if token.startswith("-")
-            else "if the file is zero-based (0-based), pass --index-base 0"
-        )
+        zero_based = "if the file is zero-based (0-based), pass --index-base 0"
+        hint = None if token.startswith("-") else zero_based
         return f"index {token} in dimension {fault.field}, but indices start at {layout.base}", hint
     if status == "INDEX_TOO_LARGE":
         size = layout.sizes[fault.field]
@@ -82,21 +76,15 @@ def _explain(
                 f"index {quote(token)} is above the limit of 2^63 for the size of a dimension",
                 None,
             )
-        hint = (
-            "if the file counts from 1, pass --index-base 1"
-            if layout.base == 0 and token == str(size)
-            else None
-        )
+        is_one_past = layout.base == 0 and token == str(size)
+        hint = "if the file counts from 1, pass --index-base 1" if is_one_past else None
         return (
             f"index {token[:60]} is out of range: dimension {fault.field} has size {size}",
             hint or "check the declared shape",
         )
     if status == "NOT_WHOLE":
-        cause = (
-            "the header declares integers; if it is wrong, correct it"
-            if layout.whole
-            else "use a float --dtype"
-        )
+        blames_header = "the header declares integers; if it is wrong, correct it"
+        cause = blames_header if layout.whole else "use a float --dtype"
         return f"the value {quote(token)} is not an integer", cause
     if status == "NOT_REAL":
         return (
@@ -104,17 +92,9 @@ def _explain(
             "use --dtype c128 or c64",
         )
     if status == "OVERFLOW":
-        wider = (
-            "u64 or f64"
-            if dtype == "i64"
-            else "pattern"
-            if dtype == "bool"
-            else "with a wider type"
-        )
-        return f"the value {quote(token)} does not fit {dtype}", None if dtype in (
-            "f64",
-            "c128",
-        ) else f"pass --dtype {wider}"
+        wider = {"i64": "u64 or f64", "bool": "pattern"}.get(dtype.name, "with a wider type")
+        hint = None if dtype in ("f64", "c128") else f"pass --dtype {wider}"
+        return f"the value {quote(token)} does not fit {dtype}", hint
     return f"the value {quote(token)} is not a number", _spelling_hint(token, line)
 
 
@@ -139,11 +119,8 @@ def _wrong_count(fault: LineFault, line: Line, layout: LineFormat) -> tuple[str,
         values, wanted = values * layout.row_length, "a whole row"
     elif layout.dictionaries:
         values, wanted = 0, "2 indices, before any dictionary"
-    hint = (
-        _ERROR_CELL_HINT
-        if any(map(is_error_cell, line.fields))
-        else _spelling_hint(line.text, line)
-    )
+    has_error_cell = any(map(is_error_cell, line.fields))
+    hint = _ERROR_CELL_HINT if has_error_cell else _spelling_hint(line.text, line)
     if line.separator != layout.separator and len(line.fields) > 1:
         names = {"": "blanks", ",": "commas", ";": "semicolons"}
         hint = (

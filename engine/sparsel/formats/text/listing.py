@@ -216,11 +216,8 @@ def sparse_source(
     """The tensor of a file that gives every entry's coordinates."""
     path = body.lines.file.name
     recipe = Recipe(Remap(len(shape)))
-    feed = Feed(
-        [chunk.entries for chunk in listing.chunks],
-        (recipe,),
-        partial(release, job.store, listing.shelf),
-    )
+    staged = [chunk.entries for chunk in listing.chunks]
+    feed = Feed(staged, (recipe,), partial(release, job.store, listing.shelf))
     entries = Entries(shape, listing.dtype, (feed,))
     if header.symmetry != "general":
         for error in check_triangles(listing.chunks, shape, header.symmetry, path, job):

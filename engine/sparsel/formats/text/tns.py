@@ -55,14 +55,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
                     f"as complex values; if the tensor has rank {rank + 1}, give one more size",
                     file.name,
                 )
-    header = Header(
-        dialect.name,
-        rank,
-        shape,
-        dialect.entries,
-        (PATTERN, F64, C128)[body.value_fields],
-        comments=comments,
-    )
+    value_type = (PATTERN, F64, C128)[body.value_fields]
+    header = Header(dialect.name, rank, shape, dialect.entries, value_type, comments=comments)
     return Scanned(header, partial(_load, body, header, options, job))
 
 

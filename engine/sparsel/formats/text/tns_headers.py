@@ -51,11 +51,9 @@ def _numbers(line: Line, count: int, what: str) -> list[int]:
 
 def _sizes(lines: HeaderLines, index: int, rank: int) -> Shape:
     lines.require(index - 1, "its rank").check_rank(rank)
-    return (
-        tuple(_numbers(lines.require(index, "its sizes"), rank, f"the {rank} sizes"))
-        if rank
-        else ()
-    )
+    if not rank:
+        return ()
+    return tuple(_numbers(lines.require(index, "its sizes"), rank, f"the {rank} sizes"))
 
 
 def _recognise(lines: HeaderLines, named: str | None) -> str:
@@ -113,14 +111,8 @@ def _toolbox(lines: HeaderLines, first: Line) -> Dialect:
     (rank,) = _numbers(rank_line, 1, "the rank")
     shape, after = _sizes(lines, 2, rank), 2 + bool(rank)
     if word != "sptensor":
-        return Dialect(
-            "ttb-dense",
-            after,
-            shape,
-            None,
-            lines.get(after - 1),
-            order="C" if word == "matrix" else "F",
-        )
+        cell_order = "C" if word == "matrix" else "F"
+        return Dialect("ttb-dense", after, shape, None, lines.get(after - 1), order=cell_order)
     count_line = lines.require(after, "its entry count")
     (count,) = _numbers(count_line, 1, "the entry count")
     return Dialect(
