@@ -151,7 +151,7 @@ def test_a_signal_in_the_middle(number, status, matrix, tmp_path):
         "convert",
         "-",
         "--from",
-        "mtx",
+        "tns",
         "-o",
         target,
         "--memory",
@@ -163,7 +163,7 @@ def test_a_signal_in_the_middle(number, status, matrix, tmp_path):
         [COMMAND, *arguments], stdin=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         # The pipe takes this much only once the program has parsed, and spilled, most of it.
-        process.stdin.write(matrix.read_bytes() + b"1 1 1\n" * 1_000_000)
+        process.stdin.write(b"1 1 1\n" * 1_000_000)
         process.stdin.flush()
         assert any(path.is_dir() for path in tmp_path.iterdir())
         process.send_signal(number)

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel import DataError, EncodingError, SparselWarning, UsageError
-from sparsel.native import kernels
+from sparsel.native import record_ops as kernels
 from support import (
     arrays_of,
     decode,

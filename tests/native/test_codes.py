@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.native import kernels
+from sparsel.native import record_ops as kernels
 from support import MERGES, arrays_of, merged, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")

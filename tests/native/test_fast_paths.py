@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
-from sparsel.native import kernels
+from sparsel.native import record_ops as kernels
 from sparsel.pipeline.shortcuts.blocking import MAX_BLOCK_HEIGHT
 from sparsel.runtime.settings import Tuning, overridden
 from support import arrays_of, random_entries, shortcuts_taken, tiny_chunks
