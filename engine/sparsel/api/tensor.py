@@ -285,7 +285,7 @@ def _count_zeros(storage: Storage, span: range, scratch: Scratch) -> int:
 
     storage.unload()
     return survey_values(
-        storage.values[span.start : span.stop], storage.layout.dtype, len(span)
+        storage.value_items[span.start : span.stop], storage.layout.dtype, len(span)
     ).zeros
 
 

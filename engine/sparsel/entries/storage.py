@@ -15,7 +15,7 @@ from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.errors import DataError
 from sparsel.model.spans import spans
 from sparsel.native.batch import Batch
-from sparsel.native.buffers import Scratch, allocate_array
+from sparsel.native.buffers import Items, Scratch, allocate_array, as_bytes, as_items
 from sparsel.native.nodes import Nodes, listed
 from sparsel.runtime.job import Job
 from sparsel.streams.traps import set_traps
@@ -23,6 +23,7 @@ from sparsel.streams.watching import changed
 
 Place = tuple[str, int]  # A file, and the offset of an array in it.
 
+_NOTHING = memoryview(b"")
 _used_last = threading.local()
 
 
@@ -32,10 +33,38 @@ class Storage:
     `strict` says that the entries ascend in level order, without duplicates.
     """
 
-    def __init__(self, layout: Layout, arrays: Mapping[str, Array], strict: bool) -> None:
-        self.layout, self.arrays, self.strict = layout, dict(arrays), strict
-        for array in self.arrays.values():
-            array.flags.writeable = False
+    def __init__(self, layout: Layout, arrays: Mapping[str, Items], strict: bool) -> None:
+        self.layout, self.strict, self._given = layout, strict, dict(arrays)
+        for array in self._given.values():
+            if not isinstance(array, memoryview):
+                array.flags.writeable = False
+
+    @cached_property
+    def items(self) -> dict[str, memoryview]:
+        """The arrays for the pipeline, which does without NumPy. They need not be aligned."""
+        return {
+            spec.name: as_items(
+                as_bytes(self._given[spec.name]).toreadonly(),
+                spec.item.itemsize,
+                signed=spec.level is not None and spec.item.kind == "i",
+            )
+            for spec in self.layout.arrays
+        }
+
+    @cached_property
+    def arrays(self) -> dict[str, Array]:
+        import numpy as np
+
+        return {
+            spec.name: np.frombuffer(as_bytes(self.items[spec.name]), spec.dtype)
+            if isinstance(given := self._given[spec.name], memoryview)
+            else given
+            for spec in self.layout.arrays
+        }
+
+    @property
+    def value_items(self) -> memoryview:
+        return self.items.get("values", _NOTHING)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Storage, (self.layout, self.arrays, self.strict)
@@ -46,11 +75,11 @@ class Storage:
 
     @cached_property
     def levels(self) -> list[StoredLevel]:
-        layout, nothing = self.layout, self.values[:0]
+        layout = self.layout
         return [
             StoredLevel(
-                positions=self.arrays.get(f"positions_{depth}", nothing),
-                coordinates=self.arrays.get(f"coordinates_{depth}", nothing),
+                positions=self.items.get(f"positions_{depth}", _NOTHING),
+                coordinates=self.items.get(f"coordinates_{depth}", _NOTHING),
                 parents=layout.parents(depth),
                 fanout=level.fanout(layout.shape),
                 is_root=depth == 0,
@@ -96,8 +125,6 @@ class MappedStorage(Storage):
         strict: bool = False,
         contents: Mapping[str, tuple[int, int]] | None = None,
     ) -> None:
-        import numpy as np
-
         from sparsel.streams.mappings import FileMapping
 
         set_traps()
@@ -112,7 +139,7 @@ class MappedStorage(Storage):
             data = self._maps[path].data
             if offset + spec.nbytes > len(data):
                 raise DataError(f"the file ends inside {spec.name}", hint="it may be truncated")
-            arrays[spec.name] = np.frombuffer(data, spec.dtype, spec.length, offset)
+            arrays[spec.name] = data[offset : offset + spec.nbytes]
         super().__init__(layout, arrays, strict)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -155,5 +182,5 @@ class Walk(NamedTuple):
         ):
             coordinates, nodes = level.traits.climb(stored, nodes, scratch)
             columns.append(coordinates)
-        values = storage.values[leaves.start : leaves.stop : leaves.step]
+        values = storage.value_items[leaves.start : leaves.stop : leaves.step]
         return Batch(len(leaves), columns[::-1], values, layout.dtype)

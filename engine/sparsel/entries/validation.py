@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-import numpy as np
-
 from sparsel.encodings.encoding import Encoding, fit_blocks
 from sparsel.encodings.layout import Layout, count_nodes
 from sparsel.entries.storage import Storage
@@ -54,7 +52,7 @@ def validate(storage: Storage, job: Job) -> None:
             at = _first(storage, partial(_find_outside, depth), layout.nodes[depth], job)
             if at is not None:
                 raise DataError(
-                    f"coordinates_{depth}[{at}] is {storage.arrays[f'coordinates_{depth}'][at]}, "
+                    f"coordinates_{depth}[{at}] is {storage.items[f'coordinates_{depth}'][at]}, "
                     f"outside a level of size {layout.level_sizes[depth]}"
                 )
     for depth, level in enumerate(levels):
@@ -89,7 +87,7 @@ def _search(
 
 def _check_positions(storage: Storage, depth: int, job: Job) -> None:
     name, nodes = f"positions_{depth}", storage.layout.nodes[depth]
-    positions = storage.arrays[name]
+    positions = storage.items[name]
     first, last = (int(positions[0]), int(positions[-1])) if len(positions) else (0, 0)
     if (first, last) != (0, nodes):
         raise DataError(
@@ -109,12 +107,12 @@ def _find_bad_position(depth: int, storage: Storage, within: range, scratch: Scr
 def _find_outside(depth: int, storage: Storage, within: range, scratch: Scratch) -> int | None:
     axis, shape = storage.layout.encoding.levels[depth].axis, storage.layout.shape
     return find_outside(
-        storage.arrays[f"coordinates_{depth}"], axis.bias(shape), axis.size(shape), within
+        storage.items[f"coordinates_{depth}"], axis.bias(shape), axis.size(shape), within
     )
 
 
 def _find_bad_bool(storage: Storage, within: range, scratch: Scratch) -> int | None:
-    return find_outside(storage.values.view(np.uint8), 0, 2, within)
+    return find_outside(storage.value_items, 0, 2, within)
 
 
 def _check_order(storage: Storage, depth: int, job: Job) -> bool:
@@ -144,5 +142,5 @@ def _find_disorder(
     level, within = layout.encoding.levels[depth], range(max(within.start - 1, 0), within.stop)
     parents = listed(level.traits.parents_of(storage.levels[depth], within, scratch), scratch)
     return find_disorder(
-        [storage.arrays[f"coordinates_{at}"] for at in run], unique, parents, within
+        [storage.items[f"coordinates_{at}"] for at in run], unique, parents, within
     )

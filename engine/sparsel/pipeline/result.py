@@ -59,12 +59,16 @@ class _Copy(NamedTuple):
     window: range
 
     @property
+    def _items(self) -> memoryview:
+        return self.storage.items[self.name]
+
+    @property
     def nbytes(self) -> int:
-        return len(self.window) * self.storage.arrays[self.name].itemsize
+        return len(self.window) * self._items.nbytes // len(self._items)
 
     def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
         self.storage.unload()
-        items = self.storage.arrays[self.name][self.window.start : self.window.stop]
+        items = self._items[self.window.start : self.window.stop]
         return {self.name: (self.window.start, items)}
 
 

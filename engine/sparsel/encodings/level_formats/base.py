@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sparsel.encodings.axes import Axis
-from sparsel.model.dtypes import Array
 from sparsel.native import nodes as kernels
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.nodes import Nodes
@@ -13,8 +12,8 @@ from sparsel.native.nodes import Nodes
 class StoredLevel(NamedTuple):
     """One level of a stored tensor. An array that its format lacks is empty."""
 
-    positions: Array
-    coordinates: Array
+    positions: memoryview
+    coordinates: memoryview
     parents: int
     fanout: int
     is_root: bool
@@ -76,6 +75,6 @@ class LevelFormat:
         coordinates = kernels.take(level.coordinates, nodes, scratch)
         return coordinates, nodes if level.is_root else self.parents_of(level, nodes, scratch)
 
-    def find_bad_position(self, positions: Array, within: range) -> int | None:
+    def find_bad_position(self, positions: memoryview, within: range) -> int | None:
         """The first position that cannot follow the one before it."""
         return None

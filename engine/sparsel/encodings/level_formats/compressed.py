@@ -1,7 +1,6 @@
 """compressed: each parent's children lie from its position up to the next parent's."""
 
 from sparsel.encodings.level_formats.base import LevelFormat, StoredLevel
-from sparsel.model.dtypes import Array
 from sparsel.native import nodes as kernels
 from sparsel.native.buffers import Scratch
 from sparsel.native.nodes import Nodes
@@ -27,5 +26,5 @@ class Compressed(LevelFormat):
         scale = self.positions_per_parent
         return kernels.find_parents(level.positions, level.parents, scale, nodes, scratch)
 
-    def find_bad_position(self, positions: Array, within: range) -> int | None:
+    def find_bad_position(self, positions: memoryview, within: range) -> int | None:
         return kernels.find_descent(positions, within)
