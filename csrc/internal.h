@@ -49,6 +49,9 @@ static inline bool has_avx2(void)
 __extension__ typedef unsigned __int128 uint128;
 __extension__ typedef __int128 int128;
 
+/* An item of an array that is mapped from a file, where it may lie at any offset. */
+typedef uint32_t __attribute__((aligned(1), may_alias)) unaligned32;
+
 static inline size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;

@@ -50,7 +50,7 @@ def shortcuts_taken():
     def watched(shortcut):
         def run(request, job):
             if result := shortcut.run(request, job):
-                taken.append(shortcut.run.__module__.rpartition(".")[2])
+                taken.append(shortcut.suits.__module__.rpartition(".")[2])
             return result
 
         return shortcut._replace(run=run)

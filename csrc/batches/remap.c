@@ -124,6 +124,10 @@ static void run_op(const spl_remap *remap, const spl_op *op, size_t count, bool 
         for (size_t at = 0; at < count; at++)
             out[at] = rank_in(op->table, x, a[at]);
         break;
+    case SPL_OP_LOOKUP:
+        for (size_t at = 0; at < count; at++)
+            out[at] = ((const unaligned32 *)op->table)[a[at]];
+        break;
     case SPL_OP_TRIANGLE:
         for (size_t at = 0; at < count; at++)
             locate_in_triangle(a[at], x, &out[at], &out[SPL_BLOCK + at]);

@@ -77,6 +77,12 @@ uint64_t spl_find_descent(spl_indices items, uint64_t begin, uint64_t end);
 uint64_t spl_find_outside(spl_indices items, uint64_t bias, uint64_t size, uint64_t begin,
                           uint64_t end);
 
+/* These two count instead: unsigned items that are no greater than the one before them. The second
+ * looks only at the first children of some parents. If the totals agree, siblings ascend. */
+uint64_t spl_count_stalls(spl_indices items, uint64_t begin, uint64_t end);
+uint64_t spl_count_first_stalls(spl_indices items, spl_indices positions, uint64_t begin,
+                                uint64_t end);
+
 /* A node whose tuple of `run` coordinates comes before that of its elder sibling, or equals it when
  * `unique`. `parent_of` has the parent of each node from `begin`, which is not checked itself. */
 uint64_t spl_find_disorder(const spl_indices *coordinates, size_t run, bool unique,

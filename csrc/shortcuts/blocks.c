@@ -32,9 +32,9 @@ SPECIALISED void take(merger *merge, uint64_t row, uint64_t column, uint64_t ent
 }
 
 /* Which row is next is a coin toss, so it is chosen by arithmetic and never by a branch. */
-SPECIALISED void merge_two_rows(merger *merge, const uint32_t *positions)
+SPECIALISED void merge_two_rows(merger *merge, const unaligned32 *positions)
 {
-    const uint32_t *const columns = merge->plan.columns;
+    const unaligned32 *const columns = merge->plan.columns;
     const uint64_t upper_end = positions[1], lower_end = positions[2];
     uint64_t upper = positions[0], lower = upper_end;
 
@@ -49,13 +49,13 @@ SPECIALISED void merge_two_rows(merger *merge, const uint32_t *positions)
         take(merge, row, columns[entry], entry);
 }
 
-SPECIALISED uint64_t column_at(const uint32_t *columns, uint64_t at, uint64_t end)
+SPECIALISED uint64_t column_at(const unaligned32 *columns, uint64_t at, uint64_t end)
 {
     /* A row that has ended rereads its last column, which saves a branch. */
     return columns[at - (at == end && at > 0)] | -(uint64_t)(at == end);
 }
 
-SPECIALISED void merge_any_rows(merger *merge, const uint32_t *positions, size_t height)
+SPECIALISED void merge_any_rows(merger *merge, const unaligned32 *positions, size_t height)
 {
     uint64_t next[SPL_MAX_BLOCK_HEIGHT];
 
@@ -81,14 +81,16 @@ SPECIALISED void merge_any_rows(merger *merge, const uint32_t *positions, size_t
 SPECIALISED void merge_rows(spl_blocking plan, uint64_t begin, uint64_t end, bool fills)
 {
     const divider by_width = divider_for(plan.width);
+    const unaligned32 *const positions = plan.positions;
 
     for (uint64_t block_row = begin; block_row < end; block_row++) {
-        merger merge = {plan, by_width, fills, fills ? plan.block_positions[block_row] : 0,
+        merger merge = {plan, by_width, fills,
+                        fills ? plan.block_positions[block_row] - plan.block_positions[begin] : 0,
                         UINT64_MAX};
         if (plan.height == 2)
-            merge_two_rows(&merge, plan.positions + block_row * 2);
+            merge_two_rows(&merge, positions + block_row * 2);
         else
-            merge_any_rows(&merge, plan.positions + block_row * plan.height, plan.height);
+            merge_any_rows(&merge, positions + block_row * plan.height, plan.height);
         if (!fills)
             plan.block_positions[block_row + 1] = (uint32_t)merge.blocks;
     }

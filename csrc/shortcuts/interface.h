@@ -1,5 +1,22 @@
 /* From one layout straight to another, without sorting. */
 
+/* ---- copy.c ---- */
+
+/* Copies items plus `offset` to an array of any width that holds them. */
+void spl_copy_indices(spl_indices from, size_t count, uint64_t offset, spl_indices to);
+
+/* Replaces counts by their running totals, and returns the last. They must fit. */
+uint64_t spl_accumulate(uint32_t *counts, size_t count);
+
+/* ---- renumber.c ---- */
+
+/* Sets the mark of each coordinate to 1. Any number of calls may share the marks. */
+void spl_mark(spl_indices column, size_t count, uint8_t *marks);
+
+/* For each of fewer than 2^32 marks, writes how many are set before it, in 32 bits. Lists those
+ * that are set in `marked`, which has room for all, and returns how many. */
+size_t spl_number_marks(const uint8_t *marks, size_t size, void *numbers, uint64_t *marked);
+
 /* ---- splice.c ---- */
 
 /* The last level of a tensor whose other levels are dense. */
@@ -10,8 +27,8 @@ typedef struct {
     uint64_t offset; /* Added to its coordinates. */
 } spl_fibres;
 
-/* Joins fibre p of every input into fibre p of `out`, for p from `begin` up to `end`, and writes
- * where each ends. All coordinate arrays have one width. */
+/* Joins fibre p of every input, for p from `begin` up to `end`. `out` has room for just their
+ * entries, and for where each ends in the whole result. All coordinate arrays have one width. */
 void spl_splice(const spl_fibres *inputs, size_t count, size_t value_bytes, uint64_t begin,
                 uint64_t end, const spl_fibres *out);
 
@@ -19,7 +36,7 @@ void spl_splice(const spl_fibres *inputs, size_t count, size_t value_bytes, uint
 
 /* A CSR matrix with ascending columns, and the same in blocks of `height` by `width`. */
 typedef struct {
-    const uint32_t *positions, *columns;
+    const void *positions, *columns; /* Of 32 bits. */
     const void *values;
     size_t value_bytes;
     size_t height, width;
@@ -28,7 +45,8 @@ typedef struct {
     void *block_values; /* Zeroed by the caller. */
 } spl_blocking;
 
-/* Fills the rows of blocks from `begin` up to `end`. With no `block_values` it only counts, and
+/* Fills the rows of blocks from `begin` up to `end`, whose first block is the first of
+ * `block_columns` and `block_values`. With no `block_values` it only counts, and
  * leaves the blocks of row r in block_positions[r + 1]. */
 void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
 
@@ -38,7 +56,7 @@ void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
  * band, which is 2^shift columns; dealt out to their bands in the result's own arrays; and then
  * ordered within each band, in cache. */
 typedef struct {
-    const uint32_t *columns;
+    const void *columns; /* Of 32 bits. */
     const void *values;
     size_t value_bytes;
     uint32_t shift; /* At most 16. */
@@ -49,6 +67,10 @@ typedef struct {
 
 /* Adds the entries from `begin` up to `end` to the counts of their bands. */
 void spl_count_bands(const spl_transposition *plan, size_t begin, size_t end, uint32_t *counts);
+
+/* Replaces each chunk's counts by where its entries start in each band, and writes where each band
+ * starts and the last one ends. */
+void spl_start_bands(uint32_t *counts, size_t chunks, size_t bands, uint32_t *bounds);
 
 /* Moves the same entries, whose `rows` are given, to the `next` free places of their bands. */
 void spl_deal_bands(const spl_transposition *plan, size_t begin, size_t end, const uint64_t *rows,

@@ -31,8 +31,9 @@ static uint64_t entries_before(const spl_fibres *inputs, size_t count, uint64_t 
 SPECIALISED void splice(const spl_fibres *inputs, size_t count, uint64_t begin, uint64_t end,
                         const spl_fibres *out, uint32_t index_bytes, size_t value_bytes)
 {
-    const uint64_t limit = entries_before(inputs, count, end);
-    uint64_t to = entries_before(inputs, count, begin);
+    const uint64_t first = entries_before(inputs, count, begin);
+    const uint64_t limit = entries_before(inputs, count, end) - first;
+    uint64_t to = 0;
 
     for (uint64_t fibre = begin; fibre < end; fibre++) {
         for (const spl_fibres *input = inputs; input < inputs + count; input++) {
@@ -46,7 +47,7 @@ SPECIALISED void splice(const spl_fibres *inputs, size_t count, uint64_t begin, 
                 copy_entries(input, from, out, to, length, index_bytes, value_bytes);
             to += length;
         }
-        index_store(out->positions, fibre + 1, to);
+        index_store(out->positions, fibre - begin, first + to);
     }
 }
 

@@ -3,7 +3,8 @@
 
 enum { LOOK_AHEAD = 64 }; /* Bytes. There are more streams than the hardware follows. */
 
-SPECIALISED void count_some(const uint32_t *columns, size_t count, uint32_t shift, uint32_t *counts)
+SPECIALISED void count_some(const unaligned32 *columns, size_t count, uint32_t shift,
+                            uint32_t *counts)
 {
     size_t bands[HANDFUL];
 
@@ -15,11 +16,26 @@ SPECIALISED void count_some(const uint32_t *columns, size_t count, uint32_t shif
 
 void spl_count_bands(const spl_transposition *plan, size_t begin, size_t end, uint32_t *counts)
 {
-    const uint32_t *const columns = plan->columns, shift = plan->shift;
+    const unaligned32 *const columns = plan->columns;
+    const uint32_t shift = plan->shift;
 
     for (; begin + HANDFUL <= end; begin += HANDFUL)
         count_some(columns + begin, HANDFUL, shift, counts);
     count_some(columns + begin, end - begin, shift, counts);
+}
+
+void spl_start_bands(uint32_t *counts, size_t chunks, size_t bands, uint32_t *bounds)
+{
+    bounds[0] = 0;
+    for (size_t band = 0; band < bands; band++) {
+        uint32_t start = bounds[band];
+        for (size_t chunk = 0; chunk < chunks; chunk++) {
+            const uint32_t own = counts[chunk * bands + band];
+            counts[chunk * bands + band] = start;
+            start += own;
+        }
+        bounds[band + 1] = start;
+    }
 }
 
 SPECIALISED void store_ahead(void *items, size_t place, const void *item, size_t bytes)
@@ -34,7 +50,7 @@ SPECIALISED void deal_some(spl_transposition plan, size_t first, size_t count, c
     uint32_t columns[HANDFUL], places[HANDFUL];
 
     for (size_t at = 0; at < count; at++)
-        columns[at] = plan.columns[first + at];
+        columns[at] = ((const unaligned32 *)plan.columns)[first + at];
     for (size_t at = 0; at < count; at++)
         places[at] = next[columns[at] >> plan.shift]++;
     for (size_t at = 0; at < count; at++) {

@@ -14,7 +14,7 @@ COMMANDS = [
     ("transposing", "convert {0} -e csc"),
     ("transposing", "convert {0} --permute 1,0 -e csr"),
     ("blocking", "convert {0} -e bsr:2x2"),
-    ("splicing", "concat {0} {0} --dim 0"),
+    ("copying", "concat {0} {0} --dim 0"),
     ("splicing", "concat {0} {0} {0} --dim 1 -e csr"),
 ]
 CALLS = [
@@ -23,7 +23,7 @@ CALLS = [
     ("transposing", lambda t, **options: sparsel.read("a.spl", "csc", **options)),
     ("blocking", lambda t, **options: t.convert("bsr:2x2", **options)),
     ("blocking", lambda t, **options: sparsel.scan("a.spl").build("bsr:2x2", **options)),
-    ("splicing", lambda t, **options: sparsel.concat([t, t], 0, **options)),
+    ("copying", lambda t, **options: sparsel.concat([t, t], 0, **options)),
     ("splicing", lambda t, **options: sparsel.concat([t, t], 1, "csr", **options)),
 ]
 

@@ -37,5 +37,6 @@ def test_mypy_rejects_a_misspelt_keyword(tmp_path):
         capture_output=True,
         text=True,
     ).stdout
-    lines = re.findall(r"use\.py:(\d+): error: Unexpected keyword argument \"dtpye\"", printed)
+    refusal = r'use\.py:(\d+): error: (?:Unexpected keyword argument|Extra key) "dtpye"'
+    lines = re.findall(refusal, printed)
     assert [call for line, call in enumerate(calls, 2) if str(line) not in lines] == [], printed

@@ -125,17 +125,16 @@ def test_a_change_while_a_command_waits(format_, change, tmp_path):
 
 _CUT_INSIDE_A_TASK = """
 import os, signal, sys
-from sparsel.entries import storage
+from sparsel.pipeline.shortcuts import transposing
 from sparsel_cli.main import run
-load = storage.Walk.load
+deal = transposing.deal_bands
 def cutting(*arguments):
-    batch = load(*arguments)
     if sys.argv[2] == "a":
         os.truncate("a", 0)
     else:
         signal.raise_signal(signal.SIGBUS), signal.raise_signal(signal.SIGBUS)
-    return batch
-storage.Walk.load = cutting
+    deal(*arguments)
+transposing.deal_bands = cutting
 run()
 """
 

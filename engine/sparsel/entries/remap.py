@@ -45,6 +45,13 @@ def renumber(remap: Remap, dimension: int, used: "array[int]") -> Remap:
     return remap
 
 
+def look_up(remap: Remap, dimension: int, numbers: "array[int]") -> Remap:
+    """Replace each coordinate by its item of a table of 32-bit numbers."""
+    remap = remap.copy()
+    remap.outputs[dimension] = remap.emit("LOOKUP", remap.outputs[dimension], table=numbers)
+    return remap
+
+
 def keep_difference(remap: Remap, least: int, count: int) -> Remap:
     """Keep the entries of a matrix whose row - column - least, modulo 2^64, is below `count`."""
     remap = remap.copy()

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ class Storage:
 
     `strict` says that the entries ascend in level order, without duplicates.
     """
+
+    is_borrowed = False  # Its arrays are in a file that a tensor must not come to depend on.
 
     def __init__(self, layout: Layout, arrays: Mapping[str, Items], strict: bool) -> None:
         self.layout, self.strict, self._given = layout, strict, dict(arrays)
@@ -89,15 +92,35 @@ class Storage:
 
     def permuted(self, order: Sequence[int]) -> "Storage":
         """The same arrays, as those of the tensor whose dimensions are in this order."""
-        old, other = self.layout, object.__new__(type(self))
+        old = self.layout
         new_place = [order.index(dimension) for dimension in range(len(order))]
         levels = (
             level._replace(axis=level.axis.renamed(new_place)) for level in old.encoding.levels
         )
         shape = tuple(old.shape[dimension] for dimension in order)
         layout = old._replace(shape=shape, encoding=old.encoding.with_levels(tuple(levels)))
+        return self.relabelled(layout)
+
+    def relabelled(self, layout: Layout) -> "Storage":
+        """The same arrays, under another layout that calls for just those."""
+        other = object.__new__(type(self))
         vars(other).update(vars(self), layout=layout)
         return other
+
+    def leaves_within(self, least: int, greatest: int) -> range:
+        """The values under the nodes of an ordered first level whose coordinates are in a range."""
+        self.unload()
+        levels, first = self.layout.encoding.levels, self.levels[0].coordinates
+        start, stop = least, greatest + 1
+        if levels[0].traits.has_coordinates:
+            start, stop = bisect_left(first, least), bisect_right(first, greatest)
+        for level, stored in list(zip(levels, self.levels, strict=True))[1:]:
+            if start < stop:
+                start, stop = (
+                    level.traits.children(stored, start).start,
+                    level.traits.children(stored, stop - 1).stop,
+                )
+        return range(start, stop)
 
     def unload(self) -> None:
         """Let go of any pages that can be read again from a file. Call it before each piece."""
@@ -112,31 +135,42 @@ class Storage:
         return Entries(layout.shape, layout.dtype, (feed,), order)
 
 
+class _Use:
+    is_resident = False
+    is_watched = True
+
+
 class MappedStorage(Storage):
     """Storage whose arrays are in files. It travels to a worker as their names.
 
-    `contents` holds the size and time that each file had where it was validated.
+    `contents` holds the size and time that each file had where it was validated. A tiny array that
+    is in no file stands in `places` as its bytes.
     """
 
     def __init__(
         self,
         layout: Layout,
-        places: Mapping[str, Place],
+        places: Mapping[str, Place | bytes],
         strict: bool = False,
         contents: Mapping[str, tuple[int, int]] | None = None,
     ) -> None:
         from sparsel.streams.mappings import FileMapping
 
         set_traps()
-        self.places, self._is_trusted = dict(places), False
-        self._maps = {path: FileMapping(path) for path in {path for path, _ in places.values()}}
+        self.places, self._use = dict(places), _Use()
+        paths = {place[0] for place in places.values() if isinstance(place, tuple)}
+        self._maps = {path: FileMapping(path) for path in paths}
         for path, content in (contents or {}).items():
             if self._maps[path].content != content:
                 raise changed(path)
         arrays = {}
         for spec in layout.arrays:
-            path, offset = places[spec.name]
-            data = self._maps[path].data
+            place = places[spec.name]
+            data, offset = (
+                (memoryview(place), 0)
+                if isinstance(place, bytes)
+                else (self._maps[place[0]].data, place[1])
+            )
             if offset + spec.nbytes > len(data):
                 raise DataError(f"the file ends inside {spec.name}", hint="it may be truncated")
             arrays[spec.name] = data[offset : offset + spec.nbytes]
@@ -146,19 +180,24 @@ class MappedStorage(Storage):
         contents = {path: mapping.content for path, mapping in self._maps.items()}
         return MappedStorage, (self.layout, self.places, self.strict, contents)
 
-    def trust(self) -> None:
-        """Stop looking at the files. A tensor that outlives its job is its owner's to protect."""
-        self._is_trusted = True
+    def lend_to(self, job: Job, is_borrowed: bool = False) -> None:
+        """Where the job has room, pages stay mapped, so that each is faulted in only once."""
+        self.is_borrowed, use = is_borrowed, self._use
+        if not job.cluster and job.has_room(4 * self.layout.nbytes):
+            job.charge(self.layout.nbytes)
+            use.is_resident = True
+        # A tensor that outlives its job is its owner's to protect.
+        job.enter(lambda: vars(use).update(is_resident=False, is_watched=False))
 
     def unload(self) -> None:
         # Of many inputs, each would otherwise keep the last piece that was read from it.
         before = vars(_used_last).get("storage", lambda: None)()
         _used_last.storage = weakref.ref(self)
         for storage in {self, before or self}:
-            for mapping in storage._maps.values():
+            for mapping in () if storage._use.is_resident else storage._maps.values():
                 mapping.unload()
         for path, mapping in self._maps.items():
-            if not self._is_trusted and mapping.was_rewritten():
+            if self._use.is_watched and mapping.was_rewritten():
                 raise changed(path)
 
 
@@ -171,6 +210,10 @@ class Walk(NamedTuple):
     @property
     def length(self) -> int:
         return len(self.leaves)
+
+    def within(self, leaves: range) -> "Walk":
+        own = self.leaves
+        return Walk(self.storage, range(max(own.start, leaves.start), min(own.stop, leaves.stop)))
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
         storage, leaves = self.storage, self.leaves[which]

@@ -9,11 +9,13 @@ from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import BOOL, ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
-from sparsel.model.spans import spans
+from sparsel.model.spans import even_ranges, spans
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import find_disorder, find_outside
-from sparsel.native.nodes import listed
+from sparsel.native.nodes import count_first_stalls, count_stalls, listed
 from sparsel.runtime.job import Job
+
+_LONGEST_STRETCH = 2**20  # Of one long fibre, between letting its pages go.
 
 
 def layout_from_lengths(
@@ -121,6 +123,9 @@ def _check_order(storage: Storage, depth: int, job: Job) -> bool:
     level, end = levels[depth], depth + 1
     while not level.unique and end < len(levels) and levels[end].traits.is_branchless:
         end += 1
+    is_plain = level.traits.positions_per_parent == 1 and not level.axis.is_diagonal
+    if is_plain and end == depth + 1 and _siblings_ascend(storage, depth, job):
+        return True
     at = _first(storage, partial(_find_disorder, range(depth, end), True), nodes, job)
     if at is None or not level.ordered:
         return at is None
@@ -133,6 +138,35 @@ def _check_order(storage: Storage, depth: int, job: Job) -> bool:
             hint="a level that allows that is marked nonordered or nonunique",
         )
     return False
+
+
+def _siblings_ascend(storage: Storage, depth: int, job: Job) -> bool:
+    """Counting needs no parent for each node: only a first child may fail to rise."""
+    level = storage.levels[depth]
+
+    def before(parent: int) -> int:
+        return level.positions[parent]
+
+    ends = even_ranges(level.parents, before, 4 * job.chunk_entries(1))
+    return not any(
+        job.run(
+            "verifying",
+            partial(_count_inner_stalls, storage, depth),
+            list(ends),
+            lambda span: before(span.stop) - before(span.start),
+        )
+    )
+
+
+def _count_inner_stalls(storage: Storage, depth: int, parents: range, scratch: Scratch) -> int:
+    storage.unload()
+    positions, coordinates = storage.levels[depth][:2]
+    first, stalls = positions[parents.start], 0
+    for span in spans(positions[parents.stop] - first, _LONGEST_STRETCH):
+        stalls += count_stalls(coordinates, range(first + span.start, first + span.stop))
+        if span.start:
+            storage.unload()
+    return stalls - count_first_stalls(coordinates, positions, parents)
 
 
 def _find_disorder(

@@ -34,6 +34,12 @@ class ValueType:
         return np.dtype(self.descr)
 
     @property
+    def carrier_name(self) -> str:
+        """NumPy's name for the carrier, without loading NumPy."""
+        kind = {"f": "float", "i": "int", "u": "uint", "c": "complex"}.get(self.descr[1])
+        return f"{kind}{8 * int(self.descr[2:])}" if kind else "bool"
+
+    @property
     def dtype(self) -> "np.dtype[Any]":
         """The NumPy type of the values. A pattern's 1s are float64, as in SciPy."""
         import numpy as np

@@ -48,3 +48,22 @@ def divide_nodes(fanout: int, nodes: memoryview, scratch: Scratch) -> memoryview
 def find_descent(items: Items, within: range) -> int | None:
     at: int = lib.spl_find_descent(indices_at(items, within.stop), within.start, within.stop)
     return at if at < within.stop else None
+
+
+def count_stalls(items: Items, within: range) -> int:
+    """How many are no greater than the one before them."""
+    return int(lib.spl_count_stalls(indices_at(items, within.stop), within.start, within.stop))
+
+
+def count_first_stalls(items: Items, positions: Items, parents: range) -> int:
+    """The same, among the first children of some parents. The positions must be valid."""
+    arrays = (
+        indices_at(items, int(positions[parents.stop])),
+        indices_at(positions, parents.stop + 1),
+    )
+    return int(lib.spl_count_first_stalls(*arrays, parents.start, parents.stop))
+
+
+def copy_indices(items: Items, offset: int, out: memoryview) -> None:
+    """Fill `out`, of any width that holds them, with the items plus an offset."""
+    lib.spl_copy_indices(indices_at(items, len(out)), len(out), offset, indices_at(out, 0))

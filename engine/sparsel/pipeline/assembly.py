@@ -15,7 +15,6 @@ from sparsel.encodings.layout import (
     stored_type,
     with_default_widths,
 )
-from sparsel.model.dtypes import Array
 from sparsel.model.errors import EncodingError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.limits import MAX_FILL_FACTOR
@@ -46,7 +45,7 @@ class Assembly(NamedTuple):
     def nbytes(self) -> int:
         return sum(len(window) * spec.item.itemsize for spec, window in self.windows.items())
 
-    def fill(self, arrays: Mapping[str, Array], scratch: Scratch) -> None:
+    def fill(self, arrays: Mapping[str, Items], scratch: Scratch) -> None:
         """Write into the whole arrays, which start as zeros."""
         windows = self.windows.items()
         self._run(

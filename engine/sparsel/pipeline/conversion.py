@@ -46,7 +46,7 @@ def convert(
     if inherited and inherited.rank != rank:
         inherited = None
     if wants_arrays and (direct := _by_shortcut(source, target, inherited, job)):
-        return Stored(direct)
+        return direct
     if inherited:
         with suppress(EncodingError):  # Then it no longer applies.
             return _convert(source, target, inherited, job, release=False, inherited=True)
@@ -55,7 +55,7 @@ def convert(
 
 def _by_shortcut(
     source: Source, target: Target, inherited: Encoding | None, job: Job
-) -> Storage | None:
+) -> Result | None:
     # Of the rules for duplicates, only keep matters to arrays that have none: it needs COO.
     changes_entries = target.zeros == "drop" or target.duplicates == "keep"
     if not (source.operands and job.tuning.fast_paths) or changes_entries or job.cluster:

@@ -2,39 +2,66 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
 from sparsel.entries.storage import Place
-from sparsel.native.buffers import Scratch, as_bytes
-from sparsel.pipeline.result import ArrayTask, Result
+from sparsel.native.buffers import Scratch, as_bytes, as_items
+from sparsel.native.nodes import copy_indices
+from sparsel.pipeline.result import Result
+from sparsel.pipeline.windows import ArrayTask
 from sparsel.runtime.fileio import write_at
 from sparsel.runtime.job import Job
-from sparsel.streams.drafts import commit_together as commit_together
-from sparsel.streams.drafts import make_folder as make_folder
 
 
-def place_arrays(result: Result, places: Mapping[str, Place], job: Job) -> dict[str, int]:
-    """Write every level array at its place, in parallel pieces, and return the CRC-32 of each."""
+class _Widening(NamedTuple):
+    size: int
+    is_signed: bool
+
+
+def place_arrays(
+    result: Result, places: Mapping[str, Place], job: Job, sizes: Mapping[str, int] | None = None
+) -> dict[str, int]:
+    """Write the arrays that have a place, in parallel pieces, and return the CRC-32 of each.
+
+    `sizes` gives the bytes of an item, for indices that the file holds in another width.
+    """
     from isal.isal_zlib import crc32_combine
 
-    checksums = dict.fromkeys(places, 0)
+    widenings = {
+        spec.name: _Widening(size, spec.item.kind == "i")
+        for spec in result.layout.arrays
+        if (size := (sizes or {}).get(spec.name)) and size != spec.item.itemsize
+    }
+    checksums, place = dict.fromkeys(places, 0), partial(_place_windows, places, widenings)
     tasks = result.array_tasks(job)
-    for written in job.run(
-        "writing", partial(_place_windows, places), tasks, lambda task: task.nbytes, "bytes"
-    ):
+    for written in job.run("writing", place, tasks, lambda task: task.nbytes, "bytes"):
         for name, checksum, size in written:
             checksums[name] = crc32_combine(checksums[name], checksum, size)
     return checksums
 
 
 def _place_windows(
-    places: Mapping[str, Place], task: ArrayTask, scratch: Scratch
+    places: Mapping[str, Place],
+    widenings: Mapping[str, _Widening],
+    task: ArrayTask,
+    scratch: Scratch,
 ) -> list[tuple[str, int, int]]:
     from isal.isal_zlib import crc32
 
     written = []
     for name, (first, items) in task.produce(scratch).items():
-        if len(items):
-            (path, offset), data = places[name], as_bytes(items)
-            written.append((name, crc32(data), len(data)))
-            write_at(path, offset + first * (len(data) // len(items)), data)
+        if not len(items) or name not in places:
+            continue
+        (path, offset), data = places[name], as_bytes(items)
+        size, step = len(data) // len(items), len(items)
+        if widening := widenings.get(name):
+            narrow, size, step = as_items(data, size, widening.is_signed), widening.size, 2**16
+        for at in range(0, len(items), step):
+            with scratch.frame():
+                if widening:
+                    wide = scratch.take_items(min(step, len(items) - at), size)
+                    copy_indices(narrow[at : at + step], 0, wide)
+                    data = as_bytes(wide)
+                written.append((name, crc32(data), len(data)))
+                write_at(path, offset + (first + at) * size, data)
     return written

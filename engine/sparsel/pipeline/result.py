@@ -1,32 +1,22 @@
 """A finished tensor, whether stored already or still in sorted pieces: what a writer is given."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
-from sparsel.model.dtypes import Array
-from sparsel.model.spans import spans
-from sparsel.native.buffers import Items, Scratch
-from sparsel.pipeline.assembly import Assembly, assembly_tasks
+from sparsel.native.buffers import Scratch
+from sparsel.pipeline.assembly import assembly_tasks
 from sparsel.pipeline.sorting import Sorted
+from sparsel.pipeline.windows import ArrayTask, copies
 from sparsel.runtime.job import Job
 
 if TYPE_CHECKING:
-    from sparsel.entries.paging import Draft
+    pass
 
 _WINDOW_BYTES = 32 * 2**20
-
-
-class ArrayTask(Protocol):
-    @property
-    def nbytes(self) -> int: ...
-
-    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
-        """Return windows of arrays by name, each with the index of its first item."""
 
 
 class Result(Protocol):
@@ -53,25 +43,6 @@ class Result(Protocol):
         """The whole arrays, of any size, for a caller that unloads them as it passes over them."""
 
 
-class _Copy(NamedTuple):
-    storage: Storage
-    name: str
-    window: range
-
-    @property
-    def _items(self) -> memoryview:
-        return self.storage.items[self.name]
-
-    @property
-    def nbytes(self) -> int:
-        return len(self.window) * self._items.nbytes // len(self._items)
-
-    def produce(self, scratch: Scratch) -> dict[str, tuple[int, Items]]:
-        self.storage.unload()
-        items = self._items[self.window.start : self.window.stop]
-        return {self.name: (self.window.start, items)}
-
-
 class Stored(NamedTuple):
     held: Storage
 
@@ -91,21 +62,45 @@ class Stored(NamedTuple):
 
     def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
         step = 4 * job.chunk_entries(1)
-        return [
-            _Copy(self.held, spec.name, window)
-            for spec in self.layout.arrays
-            for window in spans(spec.length, step)
-        ]
+        return [task for spec in self.layout.arrays for task in copies(self.held, spec, step)]
 
     def storage(self, job: Job) -> Storage:
         from sparsel.entries.paging import is_paged
 
+        if self.held.is_borrowed:
+            return _whole(self, job)
         if any(map(is_paged, self.held.arrays.values())):
             job.afford(self.layout.nbytes, "the whole tensor", alone=True)
         return self.held
 
     def paged(self, job: Job) -> Storage:
         return self.held
+
+
+class Windowed(NamedTuple):
+    """Sorted arrays without duplicates, which exist only as the tasks that give them."""
+
+    layout: Layout
+    tasks: Sequence[ArrayTask]
+
+    @property
+    def is_strict(self) -> bool:
+        return True
+
+    def discard(self, job: Job) -> None:
+        pass
+
+    def entries(self, job: Job) -> Entries:
+        return self.paged(job).entries(job)
+
+    def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
+        return self.tasks
+
+    def storage(self, job: Job) -> Storage:
+        return _whole(self, job)
+
+    def paged(self, job: Job) -> Storage:
+        return _paged(self, job)
 
 
 class Unassembled(NamedTuple):
@@ -133,39 +128,41 @@ class Unassembled(NamedTuple):
         )
 
     def storage(self, job: Job) -> Storage:
-        job.afford(self.layout.nbytes, "the whole tensor", alone=True)
-        return self.paged(job) if job.settings.memory else self._in_memory(job)
+        return _whole(self, job)
 
     def paged(self, job: Job) -> Storage:
-        from sparsel.entries.paging import Draft, PagedStorage
-
-        if job.has_room(self.layout.nbytes):
-            return self._in_memory(job)
-        drafts = {spec.name: Draft(spec.length, spec.dtype, job) for spec in self.layout.arrays}
-        tasks = assembly_tasks(
-            self.sorted, self.layout, min(job.work_bytes // 2, _WINDOW_BYTES), job
-        )
-        _assemble(partial(_write, drafts), tasks, job)
-        arrays = {name: draft.finish() for name, draft in drafts.items()}
-        return PagedStorage(self.layout, arrays, self.sorted.distinct)
-
-    def _in_memory(self, job: Job) -> Storage:
-        from sparsel.entries.paging import in_memory
-
-        arrays = {spec.name: in_memory(spec.length, spec.dtype, job) for spec in self.layout.arrays}
-        tasks = assembly_tasks(self.sorted, self.layout, 4 * _WINDOW_BYTES, job)
-        _assemble(partial(_fill, arrays), tasks, job)
-        return Storage(self.layout, arrays, self.sorted.distinct)
+        return _paged(self, job)
 
 
-def _assemble(place: Callable[[Assembly, Scratch], None], tasks: list[Assembly], job: Job) -> None:
+def _whole(result: Result, job: Job) -> Storage:
+    job.afford(result.layout.nbytes, "the whole tensor", alone=True)
+    return _paged(result, job) if job.settings.memory else _in_memory(result, job)
+
+
+def _paged(result: Result, job: Job) -> Storage:
+    from sparsel.entries.paging import Draft, PagedStorage
+
+    if job.has_room(result.layout.nbytes):
+        return _in_memory(result, job)
+    drafts = {spec.name: Draft(spec.length, spec.dtype, job) for spec in result.layout.arrays}
+
+    def write(task: ArrayTask, scratch: Scratch) -> None:
+        for name, (first, items) in task.produce(scratch).items():
+            drafts[name].write(first, items)
+
+    _assemble(write, result, job)
+    arrays = {name: draft.finish() for name, draft in drafts.items()}
+    return PagedStorage(result.layout, arrays, result.is_strict)
+
+
+def _in_memory(result: Result, job: Job) -> Storage:
+    from sparsel.entries.paging import in_memory
+
+    arrays = {spec.name: in_memory(spec.length, spec.dtype, job) for spec in result.layout.arrays}
+    _assemble(lambda task, scratch: task.fill(arrays, scratch), result, job)
+    return Storage(result.layout, arrays, result.is_strict)
+
+
+def _assemble(place: Callable[[ArrayTask, Scratch], None], result: Result, job: Job) -> None:
+    tasks = result.array_tasks(job)
     list(job.run("assembling", place, tasks, lambda task: task.nbytes, "bytes", here=True))
-
-
-def _fill(arrays: dict[str, Array], task: Assembly, scratch: Scratch) -> None:
-    task.fill(arrays, scratch)
-
-
-def _write(drafts: Mapping[str, "Draft"], task: Assembly, scratch: Scratch) -> None:
-    for name, (first, items) in task.produce(scratch).items():
-        drafts[name].write(first, items)

@@ -2,15 +2,16 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-
-import numpy as np
+from functools import partial
 
 from sparsel.entries import remap, transforms
-from sparsel.entries.chunks import Entries
+from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Outline
-from sparsel.native.buffers import Scratch
+from sparsel.native.buffers import Scratch, allocate
+from sparsel.native.marks import mark, number_marks
+from sparsel.native.nodes import copy_indices
 from sparsel.pipeline.comparison import by_rows
 from sparsel.pipeline.conversion import drop_zeros
 from sparsel.pipeline.source import Source
@@ -20,6 +21,10 @@ from sparsel.steps.base import Step
 from sparsel.streams.drafts import make_folder
 
 Maps = Sequence["array[int]"]  # For each dimension, the old coordinate of each new one.
+
+
+_MARK_BYTES = 13  # For each slice: its mark, its new number, and its place in the map.
+_SLICES_PER_ENTRY = 16  # Past this, sorting the entries is less work than passing over the slices.
 
 
 class Compact(Step):
@@ -48,28 +53,48 @@ class Compact(Step):
         if self.target.zeros == "drop":
             source = drop_zeros(source, self.target, job)
         entries = transforms.with_zeros(source.entries, self.target.zeros)
-        maps = [_used(entries, dimension, job) for dimension in range(len(entries.shape))]
-        for dimension, table in enumerate(maps):
-            entries = _renumbered(entries, dimension, table)
+        marks, maps = _marks(entries, job), []
+        for dimension in range(len(entries.shape)):
+            if dimension in marks:
+                used, numbers = number_marks(marks.pop(dimension))
+                change = partial(remap.look_up, dimension=dimension, numbers=numbers)
+            else:
+                used = _used_by_sorting(entries, dimension, job)
+                change = partial(remap.renumber, dimension=dimension, used=used)
+            maps.append(used)
+            if len(used) < entries.shape[dimension]:
+                shape = (*entries.shape[:dimension], len(used), *entries.shape[dimension + 1 :])
+                entries = entries.remapped(change, shape, entries.order)
         if self.on_maps:
             self.on_maps(maps, job)
         return source.changed(entries)
 
 
-def _used(entries: Entries, dimension: int, job: Job) -> "array[int]":
+def _marks(entries: Entries, job: Job) -> dict[int, memoryview]:
+    """For each dimension that is small enough, which slices have an entry: all in one pass."""
+    most = min(_SLICES_PER_ENTRY * sum(map(length_of, entries.parts)), 2**32 - 1)
+    marks = {}
+    for dimension, size in enumerate(entries.shape if job.tuning.fast_paths else ()):
+        if size <= most and job.has_room(_MARK_BYTES * size):
+            job.charge(_MARK_BYTES * size)
+            marks[dimension] = allocate(size)
+
+    def mark_part(part: Part, scratch: Scratch) -> None:
+        columns = part._replace(recipe=part.recipe._replace(casts=())).load(scratch).columns
+        for dimension, own in marks.items():
+            mark(columns[dimension], own)
+
+    list(job.run("counting", mark_part, entries.parts if marks else [], length_of))
+    return marks
+
+
+def _used_by_sorting(entries: Entries, dimension: int, job: Job) -> "array[int]":
     found = by_rows(transforms.cast(transforms.project(entries, [dimension]), PATTERN), job)
     job.hold(8 * found.length, f"the map of dimension {dimension}", "raise --memory")
     table, done = array("Q", [0]) * found.length, 0
     for piece in found.pieces:
         (column,) = piece.load(Scratch()).columns
-        np.frombuffer(table, np.uint64)[done : done + piece.length] = column
+        copy_indices(column, 0, memoryview(table)[done : done + piece.length])
         done += piece.length
     found.discard(job)
     return table
-
-
-def _renumbered(entries: Entries, dimension: int, table: "array[int]") -> Entries:
-    shape = (*entries.shape[:dimension], len(table), *entries.shape[dimension + 1 :])
-    return entries.remapped(
-        lambda program: remap.renumber(program, dimension, table), shape, entries.order
-    )

@@ -5,11 +5,14 @@ from types import EllipsisType
 
 from sparsel.entries import remap
 from sparsel.entries.chunks import Entries
+from sparsel.entries.storage import Storage, Walk
 from sparsel.entries.transforms import project
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.shapes import (
     integers,
 )
+from sparsel.pipeline.source import Source
+from sparsel.runtime.job import Job
 from sparsel.steps.base import Step
 
 Index = int | slice | EllipsisType
@@ -32,6 +35,32 @@ class Slice(Step):
         kept = [at for at, index in enumerate(indices) if isinstance(index, slice)]
         order = entries.order and tuple(kept.index(at) for at in entries.order if at in kept)
         return project(entries, kept)._replace(order=order)
+
+    def run(self, source: Source, job: Job) -> Source:
+        sliced = source.changed(self.apply(source.entries))
+        if not (source.operands and len(source.operands.inputs) == 1 and job.tuning.fast_paths):
+            return sliced
+        leaves = self._leaves(source.operands.inputs[0])
+        if leaves is None:
+            return sliced
+        (feed,) = sliced.entries.feeds
+        walks = (chunk.within(leaves) for chunk in feed.chunks if isinstance(chunk, Walk))
+        feed = feed._replace(chunks=[walk for walk in walks if walk.length])
+        return sliced._replace(entries=sliced.entries._replace(feeds=(feed,)))
+
+    def _leaves(self, storage: Storage) -> range | None:
+        """Stored arrays are in order, so a slice of the first level is one run of the values."""
+        shape, levels = storage.layout.shape, storage.layout.encoding.levels
+        if not (levels and storage.strict and levels[0].axis.operator in ("", "floordiv")):
+            return None
+        dimension, _, block = levels[0].axis
+        kept = _range_of(
+            self._for_each_dimension(len(shape))[dimension], dimension, shape[dimension]
+        )
+        if not kept:
+            return range(0)
+        least, greatest = sorted((kept[0], kept[-1]))
+        return storage.leaves_within(least // (block or 1), greatest // (block or 1))
 
     def _for_each_dimension(self, rank: int) -> list[Index]:
         indices = list(self.indices)

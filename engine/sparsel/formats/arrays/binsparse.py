@@ -3,30 +3,31 @@
 import json
 import re
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from sparsel.encodings.layout import Layout, count_nodes, greatest_position
-from sparsel.entries import paging
+from sparsel.encodings.layout import Layout, greatest_position
 from sparsel.entries.transforms import MIRRORED
+from sparsel.formats.arrays import members
+from sparsel.formats.arrays.archive import Archive
 from sparsel.formats.arrays.binsparse_levels import (
-    TYPE_NAMES,
+    NAMES_OF_TYPES,
+    Named,
     describe_levels,
     levels_of,
     read_levels,
     read_type,
 )
-from sparsel.formats.arrays.hdf5 import Datasets, write_datasets
-from sparsel.formats.arrays.numpy_files import Archive, contents_of, refuse_fill, write_archive
-from sparsel.formats.arrays.streamed import ROLES, Streamed, streamed_values, warn_of_widths
+from sparsel.formats.arrays.mapped import Part, mapped_source
+from sparsel.formats.arrays.numpy_files import refuse_fill
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import readable_comments
 from sparsel.formats.file_format import Encodings, FileFormat
-from sparsel.formats.interop import layouts
+from sparsel.formats.interop.families import signed_type
+from sparsel.formats.npy_header import npy_header
 from sparsel.formats.stored.manifest import member, parse_object, read_shape
 from sparsel.formats.triangles import mirrored
-from sparsel.model.dtypes import BOOL, PATTERN, Array, ValueType, value_type
+from sparsel.formats.zips import Member, write_zip
+from sparsel.model.dtypes import BOOL, PATTERN, TYPES, Array, ValueType, integer_type
 from sparsel.model.errors import DataError, quote
 from sparsel.pipeline.result import Result
 from sparsel.pipeline.source import Source
@@ -35,7 +36,8 @@ from sparsel.streams.compression import split_compression
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
 
-Container = Archive | Datasets
+if TYPE_CHECKING:
+    from sparsel.formats.arrays.hdf5 import Datasets
 
 _SYMMETRIES = {
     f"{symmetry.replace('-', '_')}_{triangle}": symmetry
@@ -43,12 +45,13 @@ _SYMMETRIES = {
     for triangle in ("lower", "upper")
 }
 _ARRAY_NAMES = {"positions": "pointers_to", "coordinates": "indices"}
-_NAMES_OF_TYPES = {dtype: name for name, dtype in TYPE_NAMES.items()}
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     if file.head.startswith(b"PK"):
         return scan_archive(Archive(file.local_file(job), job), options, job)
+    from sparsel.formats.arrays.hdf5 import Datasets
+
     datasets = Datasets(file.local_file(job), job)
     text = datasets.attribute("binsparse")
     if text is None:
@@ -63,7 +66,7 @@ def scan_archive(archive: Archive, options: Reading, job: Job) -> Scanned:
     return _scan(archive, archive.read_text("binsparse"), options, job)
 
 
-def _scan(container: Container, text: str, options: Reading, job: Job) -> Scanned:
+def _scan(container: "Archive | Datasets", text: str, options: Reading, job: Job) -> Scanned:
     whole = parse_object(text.encode(errors="replace"))
     described = member(whole, "binsparse", dict)
     version = str(described.get("version"))
@@ -100,82 +103,78 @@ def _scan(container: Container, text: str, options: Reading, job: Job) -> Scanne
 
     def load() -> Source:
         with closing(container):
-            stored = _load(container, header, shared, job)
+            stored = _mapped(container, header, is_iso, job)
+            if stored is None:
+                from sparsel.formats.arrays import binsparse_arrays
+
+                stored = binsparse_arrays.load(container, header, shared, job)
         return mirrored(stored, header.symmetry, job, options.dtype)
 
     return Scanned(header, load)
 
 
-def _read_one(container: Container, name: str, dtype: ValueType) -> Array:
-    if container.describe(name).nbytes != dtype.itemsize:
-        raise DataError(f"{name} must hold exactly one {_NAMES_OF_TYPES[dtype]}")
-    return _read_values(container, name, dtype)
+def _read_one(container: "Archive | Datasets", name: str, dtype: ValueType) -> Array:
+    from sparsel.formats.arrays.binsparse_arrays import read_one
+
+    return read_one(container, name, dtype)
 
 
-def _read_values(container: Container, name: str, dtype: ValueType) -> Array:
-    items = container.read(name).reshape(-1)
-    items = items.astype(items.dtype.newbyteorder("="), copy=False)
-    if dtype is BOOL and items.dtype.kind in "biu" and items.itemsize == 1:
-        if any(block.max() > 1 for block in paging.blocks(items.view(np.uint8))):
-            raise DataError(f"{name} holds a bint8 that is neither 0 nor 1")
-        return items.view(np.bool_)
-    if dtype.kind == "c" and items.dtype == f"f{dtype.itemsize // 2}" and len(items) % 2 == 0:
-        return items.view(dtype.carrier)
-    if items.dtype != dtype.carrier:
-        raise DataError(
-            f"{name} is declared as {_NAMES_OF_TYPES[dtype]}, "
-            f"but holds {len(items):,} of {items.dtype}"
-        )
-    return items
-
-
-def _load(container: Container, header: Header, shared: "Array | None", job: Job) -> Source:
-    shape, encoding = header.shape, header.encoding
-    assert shape is not None and encoding is not None
-    indices: dict[str, Any] = {}
-    lengths = [0] * len(shape)
+def _mapped(
+    container: "Archive | Datasets", header: Header, is_iso: bool, job: Job
+) -> Source | None:
+    shape, encoding, dtype = header.shape, header.encoding, header.dtype
+    if not (shape and encoding) or (is_iso and dtype is not PATTERN):
+        return None
+    parts: list[Part] = []
     for depth, level in enumerate(encoding.levels):
         if level.traits.has_coordinates:
-            coordinates = indices[f"coordinates_{depth}"] = container.read(f"indices_{depth}")
-            lengths[depth] = coordinates.size
-        if level.traits.positions_per_parent:
-            positions = container.read(f"pointers_to_{depth}") if depth else [0, lengths[0]]
-            indices[f"positions_{depth}"] = positions
-    count = (1, *count_nodes(encoding, shape, lengths))[-1]
-    if count != header.entries:
-        raise DataError(
-            f"number_of_stored_values is {header.entries:,}, but the levels call for {count:,}"
-        )
-    values = None
-    if shared is None:
-        values = _read_values(container, "values", header.dtype)
-    elif header.dtype is not PATTERN:
-        values = paging.copied(np.broadcast_to(shared, (count,)), shared.dtype, job)
-    return layouts.level_source(shape, encoding, indices, values, job)
+            parts.append((container.locate(f"indices_{depth}"), [f"coordinates_{depth}"]))
+        if level.traits.positions_per_parent and depth:
+            parts.append((container.locate(f"pointers_to_{depth}"), [f"positions_{depth}"]))
+    if not is_iso:
+        values = container.locate("values")
+        suits = values and values.item is _real_type(dtype) and not values.nbytes % dtype.itemsize
+        parts.append((values if suits else None, ["values"]))
+    source = mapped_source(container.path, shape, encoding, dtype, parts, job)
+    listed = source and sum(part.length for part in source.entries.parts)
+    return source if listed == header.entries else None
+
+
+def _real_type(dtype: ValueType) -> ValueType:
+    """The type of the numbers that stand for a value: two of them, if it is complex."""
+    if dtype.kind == "c":
+        return TYPES[f"f{4 * dtype.itemsize}"]
+    return TYPES["u8"] if dtype.kind in "bp" else dtype
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
     layout, levels = result.layout, levels_of(result.layout.encoding)
     assert levels
-    storage = result.paged(job)
     for_finch = options.format == "binsparse-finch"  # It knows no iso, and expects a fill value.
     specs = [s for s in layout.arrays if s.level is not None and s.name != "positions_0"]
     index_types = _index_types(layout, options, for_finch)
-    warn_of_widths({spec.role: index_types[spec.role] for spec in specs}, options, output, job)
-    arrays = {
-        f"{_ARRAY_NAMES[spec.role]}_{spec.level}": Streamed.of(
-            storage.arrays[spec.name], index_types[spec.role], storage
+    members.warn_of_widths(
+        {spec.role: index_types[spec.role] for spec in specs}, options, output, job
+    )
+    arrays = [
+        Named(
+            f"{_ARRAY_NAMES[spec.role]}_{spec.level}",
+            index_types[spec.role],
+            spec.length,
+            spec.name,
         )
         for spec in specs
-    }
-    arrays["values"] = streamed_values(storage, np.bool_)
-    if layout.dtype is PATTERN and not for_finch:
-        arrays["values"] = Streamed.of(np.ones(1, np.bool_))
+    ]
+    types = {each.name: NAMES_OF_TYPES[each.item] for each in arrays}
+    dtype = BOOL if layout.dtype is PATTERN else layout.dtype
+    item, is_iso = _real_type(dtype), layout.dtype is PATTERN and not for_finch
+    numbers = dtype.itemsize // item.itemsize
+    source = b"\x01" if layout.dtype is PATTERN else "values"
+    arrays.append(Named("values", item, 1 if is_iso else numbers * layout.entries, source))
+    types["values"] = "iso[bint8]" if is_iso else NAMES_OF_TYPES[dtype]
     if for_finch:
-        arrays["fill_value"] = Streamed.of(np.zeros(1, arrays["values"].dtype))
-    types = {name: _NAMES_OF_TYPES[value_type(array.dtype)] for name, array in arrays.items()}
-    if layout.dtype is PATTERN and not for_finch:
-        types["values"] = "iso[bint8]"
+        arrays.append(Named("fill_value", item, numbers, bytes(item.itemsize)))
+        types["fill_value"] = types["values"]
     is_archive = split_compression(output.name)[0].lower().endswith(".npz")
     character_bytes = 4 if is_archive else 1  # NumPy's text is UTF-32.
     comments = readable_comments(
@@ -192,32 +191,37 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
         },
         **({"comment": "\n".join(comments)} if comments else {}),
     }
-    contents = contents_of(arrays.values(), layout.entries, arrays["values"].dtype)
-    arrays = {name: _as_real_numbers(array) for name, array in arrays.items()}
     if is_archive:
-        write_archive(output.file(), {"binsparse": json.dumps(whole), **arrays})
+        listed = [
+            members.text("binsparse", json.dumps(whole)),
+            *(_member(each, layout) for each in arrays),
+        ]
+        write_zip(output.file(), listed, result, job)
     else:
-        write_datasets(output.file(), {"binsparse": json.dumps(whole)}, arrays)
-    return contents if for_finch else contents._replace(dtype=layout.dtype)
+        from sparsel.formats.arrays.binsparse_arrays import write_hdf5
+
+        write_hdf5(output.file(), json.dumps(whole), arrays, result, job)
+    size = sum(each.length * each.item.itemsize for each in arrays)
+    return Contents(layout.entries, dtype if for_finch else layout.dtype, size)
 
 
-def _index_types(layout: Layout, options: Writing, for_finch: bool) -> dict[str, "np.dtype[Any]"]:
+def _member(array: Named, layout: Layout) -> Member:
+    name, header = f"{array.name}.npy", npy_header(array.item.descr, (array.length,))
+    if isinstance(array.source, bytes):
+        return Member(name, header, repeated=array.source, repeats=array.length)
+    item = layout.dtype if array.source == "values" else array.item
+    return Member(name, header, [array.source], item.itemsize)
+
+
+def _index_types(layout: Layout, options: Writing, for_finch: bool) -> dict[str, ValueType]:
     """A stated width is kept. It is signed where readers are used to that, and it is enough."""
-    types = dict.fromkeys(ROLES, layouts.signed_type(layout))
+    types = dict.fromkeys(members.ROLES, signed_type(layout))
     # Finch counts from 1, and holds the sizes too, in these types.
     ends = greatest_position(layout.encoding, layout.nodes) + 1, max(layout.shape, default=0)
-    for role, bits, end in zip(ROLES, options.widths, ends, strict=True):
+    for role, bits, end in zip(members.ROLES, options.widths, ends, strict=True):
         if bits and not (for_finch and end >= 2**bits):
-            types[role] = np.dtype(f"{'u' if bits < 32 or end >= 2 ** (bits - 1) else ''}int{bits}")
+            types[role] = integer_type(bits // 8, signed=bits >= 32 and end < 2 ** (bits - 1))
     return types
-
-
-def _as_real_numbers(array: Streamed) -> Streamed:
-    if array.dtype.kind not in "bc":
-        return array
-    (items,) = array.rows
-    numbers = items.view(np.uint8 if array.dtype.kind == "b" else items.real.dtype)
-    return Streamed.of(numbers, owner=array.owner)
 
 
 _LEVELS = Encodings(

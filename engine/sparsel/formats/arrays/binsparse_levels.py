@@ -10,9 +10,21 @@ from sparsel.model.dtypes import TYPES, ValueType
 from sparsel.model.errors import DataError, quote
 
 TYPE_NAMES = {
-    **{t.carrier.name: t for t in TYPES.values() if t.kind in "iu" or t in ("f32", "f64")},
+    **{t.carrier_name: t for t in TYPES.values() if t.kind in "iu" or t in ("f32", "f64")},
     **{"bint8": TYPES["bool"], "complex[float32]": TYPES["c64"], "complex[float64]": TYPES["c128"]},
 }
+
+
+NAMES_OF_TYPES = {dtype: name for name, dtype in TYPE_NAMES.items()}
+
+
+class Named(NamedTuple):
+    """One of a file's arrays, as real numbers."""
+
+    name: str
+    item: ValueType
+    length: int
+    source: str | bytes  # One of the result's arrays, or an item to repeat.
 
 
 class Levels(NamedTuple):

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from sparsel.entries import paging
+from sparsel.formats.arrays.mapped import Located
 from sparsel.formats.arrays.numpy_files import MOST_DEFLATION, Described, blaming_damage
 from sparsel.formats.arrays.streamed import Streamed
 from sparsel.model.dtypes import Array
@@ -26,6 +27,7 @@ class Datasets:
     """An HDF5 file, which stays open until it is closed or the job ends."""
 
     def __init__(self, path: str, job: Job) -> None:
+        self.path = path
         self._job, self._size = job, os.path.getsize(path)
         with blaming_damage("HDF5"):
             self._file = _h5py().File(path, "r", locking=False)
@@ -63,6 +65,21 @@ class Datasets:
         if described.dtype.kind not in "biufc":
             raise DataError(f"{name} holds {described.dtype}, not numbers")
         return described
+
+    def locate(self, name: str) -> Located | None:
+        """Where a list lies in the file, if it is in one piece and can be used there."""
+        described = self.describe(name)
+        with blaming_damage("HDF5"):
+            dataset = self._file[name]
+            is_as_described = dataset.id.get_type() == _h5py().h5t.py_create(described.dtype)
+            offset = (
+                dataset.id.get_offset()
+                if is_as_described and not self._file.userblock_size
+                else None
+            )
+        if offset is None or not described.plain_type or len(described.shape) != 1:
+            return None
+        return Located(offset, described.shape, described.plain_type, described.nbytes)
 
     def read(self, name: str) -> Array:
         described = self.describe(name)

@@ -4,16 +4,16 @@ from contextlib import closing
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from sparsel.encodings.encoding import Encoding
-from sparsel.formats.arrays import binsparse, pydata
-from sparsel.formats.arrays.numpy_files import Archive, contents_of, write_archive
-from sparsel.formats.arrays.streamed import Streamed, streamed_values, warn_of_widths
+from sparsel.formats.arrays import members
+from sparsel.formats.arrays.archive import Archive
+from sparsel.formats.arrays.mapped import Part, mapped_source
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.file_format import NO_SCALARS, Encodings, FileFormat
-from sparsel.formats.interop import layouts, scipy
+from sparsel.formats.interop.families import SCIPY, SCIPY_LACKS, family, signed_type, values_shape
 from sparsel.formats.stored import spl
+from sparsel.formats.zips import write_zip
+from sparsel.model.dtypes import F64, PATTERN
 from sparsel.model.errors import DataError, quote
 from sparsel.pipeline.result import Result
 from sparsel.pipeline.source import Source
@@ -34,8 +34,12 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         archive.close()
         return spl.scan_file(archive.path, job)
     if "binsparse" in archive:
+        from sparsel.formats.arrays import binsparse
+
         return binsparse.scan_archive(archive, options, job)
     if "fill_value" in archive:
+        from sparsel.formats.arrays import pydata
+
         return pydata.scan_archive(archive, job)
     if "format" not in archive:
         raise DataError(
@@ -45,11 +49,43 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             "and unzip any other archive",
         )
     name, shape, data = archive.read_text("format"), archive.read_shape(), archive.describe("data")
-    if name not in scipy.FAMILIES:
+    if name not in SCIPY:
         raise DataError(
             f"unknown SciPy format {quote(name)}",
-            hint=f"expected one of {', '.join(scipy.FAMILIES)}",
+            hint=f"expected one of {', '.join(SCIPY)}",
         )
+
+    stored_as = _encoding_of(name, len(shape), data.shape)
+    header = Header("npz", len(shape), shape, prod(data.shape), data.value_type, encoding=stored_as)
+
+    def load() -> Source:
+        with closing(archive):
+            return _mapped(archive, name, header, job) or _read(archive, name, shape, job)
+
+    return Scanned(header, load)
+
+
+def _mapped(archive: Archive, name: str, header: Header, job: Job) -> Source | None:
+    shape, encoding = header.shape, header.encoding
+    is_matrix = header.rank == 2
+    if not (shape and encoding and name != "dia" and (is_matrix or "coords" in archive)):
+        return None
+    parts: list[Part] = []
+    if name == "coo" and "coords" in archive:
+        table = archive.locate("coords", 2)
+        columns = [f"coordinates_{depth}" for depth in range(header.rank)]
+        parts.append((table if table and table.shape[0] == header.rank else None, columns))
+    else:
+        for member, own in _MEMBERS.get(name, _COMPRESSED_MEMBERS).items():
+            parts.append((archive.locate(member), [own]))
+    parts.append((archive.locate("data", 3 if name == "bsr" else 1), ["values"]))
+    return mapped_source(archive.path, shape, encoding, header.dtype, parts, job)
+
+
+def _read(archive: Archive, name: str, shape: tuple[int, ...], job: Job) -> Source:
+    import numpy as np
+
+    from sparsel.formats.interop import scipy
 
     def part(member: str) -> Any:
         if member != "coords":
@@ -58,14 +94,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             return np.atleast_2d(archive.read(member))
         return archive.read("row"), archive.read("col")
 
-    stored_as = _encoding_of(name, len(shape), data.shape)
-    header = Header("npz", len(shape), shape, prod(data.shape), data.value_type, encoding=stored_as)
-
-    def load() -> Source:
-        with closing(archive):
-            return scipy.source_of_parts(name, shape, part, job)
-
-    return Scanned(header, load)
+    return scipy.source_of_parts(name, shape, part, job)
 
 
 def _encoding_of(name: str, rank: int, data_shape: tuple[int, ...]) -> Encoding | None:
@@ -77,26 +106,28 @@ def _encoding_of(name: str, rank: int, data_shape: tuple[int, ...]) -> Encoding 
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
-    layout, name = result.layout, layouts.family(result.layout.encoding)
+    layout, name = result.layout, family(result.layout.encoding)
     assert name
-    index, storage = layouts.signed_type(layout), result.paged(job)
-    members = {"data": streamed_values(storage)._replace(shape=layouts.values_shape(layout, name))}
+    index = signed_type(layout)
+    listed = [members.values("data", layout, values_shape(layout, name))]
     if name == "coo" and len(layout.shape) != 2:
-        columns = layouts.coordinate_columns(storage.arrays)
-        members["coords"] = Streamed((len(columns), layout.entries), index, columns, storage)
+        columns = [spec.name for spec in layout.arrays if spec.role == "coordinates"]
+        listed.append(members.indices("coords", layout, columns, index))
     else:
         for member, own in _MEMBERS.get(name, _COMPRESSED_MEMBERS).items():
-            members[member] = Streamed.of(storage.arrays[own], index, storage)
-    roles = ["coordinates", *(["positions"] if "indptr" in members else [])]
-    warn_of_widths(dict.fromkeys(roles, index), options, output, job)
-    described = {"format": name.encode(), "shape": np.array(layout.shape, np.int64)}
-    write_archive(output.file(), {**members, **described, "_is_array": True})
-    return contents_of(members.values(), layout.entries, members["data"].dtype)
+            listed.append(members.indices(member, layout, own, index))
+    roles = members.ROLES[1:] if name in _MEMBERS else members.ROLES
+    members.warn_of_widths(dict.fromkeys(roles, index), options, output, job)
+    listed += [
+        members.literal("format", f"|S{len(name)}", (), name.encode()),
+        members.integers("shape", layout.shape),
+        members.literal("_is_array", "|b1", (), b"\x01"),
+    ]
+    size = write_zip(output.file(), listed, result, job)
+    return Contents(layout.entries, F64 if layout.dtype is PATTERN else layout.dtype, size)
 
 
-_FAMILIES = Encodings(
-    "csr, csc, bsr, dia or coo", lambda each: layouts.family(each) in scipy.FAMILIES
-)
+_FAMILIES = Encodings("csr, csc, bsr, dia or coo", lambda each: family(each) in SCIPY)
 FORMATS = (
     FileFormat(
         "npz",
@@ -104,7 +135,7 @@ FORMATS = (
         scan,
         write,
         ranks=NO_SCALARS,
-        lacks=scipy.LACKS,
+        lacks=SCIPY_LACKS,
         encodings=_FAMILIES,
     ),
 )

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from sparsel.entries import transforms
-from sparsel.formats.arrays.numpy_files import Archive, contents_of, refuse_fill, write_archive
-from sparsel.formats.arrays.streamed import ROLES, Streamed, streamed_values, warn_of_widths
+from sparsel.formats.arrays import members
+from sparsel.formats.arrays.archive import Archive
+from sparsel.formats.arrays.numpy_files import refuse_fill
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.file_format import NO_SCALARS, Encodings, FileFormat
 from sparsel.formats.interop import layouts
+from sparsel.formats.interop.families import family, signed_type
+from sparsel.formats.zips import write_zip
+from sparsel.model.dtypes import F64, PATTERN
 from sparsel.model.errors import DataError, quote
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.pipeline.result import Result
@@ -66,32 +70,30 @@ def _gcxs_source(archive: Archive, shape: Shape, job: Job) -> Source:
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> Contents:
-    layout, name = result.layout, layouts.family(result.layout.encoding)
+    layout, name = result.layout, family(result.layout.encoding)
     assert name
-    storage = result.paged(job)
-    index, data = layouts.signed_type(layout, 64), streamed_values(storage)
-    roles = ROLES[1:] if name == "coo" else ROLES
-    warn_of_widths(dict.fromkeys(roles, index), options, output, job)
-    members: dict[str, Any] = {
-        "format": "coo" if name == "coo" else "gcxs",
-        "shape": np.array(layout.shape, np.int64),
-        "data": data,
-        "fill_value": np.zeros((), data.dtype),
-    }
+    index, dtype = signed_type(layout, 64), F64 if layout.dtype is PATTERN else layout.dtype
+    roles = members.ROLES[1:] if name == "coo" else members.ROLES
+    members.warn_of_widths(dict.fromkeys(roles, index), options, output, job)
+    listed = [
+        members.text("format", "coo" if name == "coo" else "gcxs"),
+        members.integers("shape", layout.shape),
+        members.values("data", layout, (layout.entries,)),
+        members.literal("fill_value", dtype.descr, (), bytes(dtype.itemsize)),
+    ]
     if name == "coo":
-        columns = layouts.coordinate_columns(storage.arrays)
-        members["coords"] = Streamed((len(columns), layout.entries), index, columns, storage)
+        columns = [spec.name for spec in layout.arrays if spec.role == "coordinates"]
+        listed.append(members.indices("coords", layout, columns, index))
     else:
-        members["indptr"] = Streamed.of(storage.arrays["positions_1"], index, storage)
-        members["indices"] = Streamed.of(storage.arrays["coordinates_1"], index, storage)
-        members["compressed_axes"] = [_COMPRESSED_AXIS[name]]
-    write_archive(output.file(), members)
-    return contents_of(members.values(), layout.entries, data.dtype)
+        listed += [
+            members.indices("indptr", layout, "positions_1", index),
+            members.indices("indices", layout, "coordinates_1", index),
+            members.integers("compressed_axes", [_COMPRESSED_AXIS[name]]),
+        ]
+    return Contents(layout.entries, dtype, write_zip(output.file(), listed, result, job))
 
 
-_FAMILIES = Encodings(
-    "csr, csc or coo", lambda each: layouts.family(each) in ("coo", *_COMPRESSED_AXIS)
-)
+_FAMILIES = Encodings("csr, csc or coo", lambda each: family(each) in ("coo", *_COMPRESSED_AXIS))
 FORMATS = (
     FileFormat(
         "npz-pydata",

@@ -7,12 +7,12 @@ import numpy as np
 
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Part, count_entries, length_of
+from sparsel.formats.arrays.members import warn_of_widths
 from sparsel.formats.arrays.numpy_files import Described, read_array
-from sparsel.formats.arrays.streamed import warn_of_widths
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.file_format import COMPLEX, NO_SCALARS, FileFormat
 from sparsel.formats.registry import cannot_hold, keeps_everything
-from sparsel.model.dtypes import F64, TYPES, Array
+from sparsel.model.dtypes import F64, TYPES, Array, integer_type
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import check_rank, check_shape
 from sparsel.native.buffers import Scratch
@@ -75,7 +75,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
     dtype = TYPES["f32"] if entries.dtype in ("f32", "f16", "bf16") else F64
     count = count_entries(entries, job)
     index = np.dtype("<u4" if max(*shape, count) < 2**32 and options.widths[1] != 64 else "<u8")
-    warn_of_widths({"coordinates": index}, options, output, job)
+    warn_of_widths({"coordinates": integer_type(index.itemsize)}, options, output, job)
     header = _PREFIX.pack(0, index.itemsize, dtype.itemsize)
     header += np.array([len(shape), *shape, count], index).tobytes()
 

@@ -1,6 +1,6 @@
 """A tensor's arrays as another program's file wants them, retyped a block at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any, NamedTuple
 
@@ -8,13 +8,8 @@ import numpy as np
 
 from sparsel.entries import paging
 from sparsel.entries.storage import Storage
-from sparsel.formats.base import Writing
 from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.shapes import Shape
-from sparsel.runtime.job import Job
-from sparsel.streams.outputs import Output
-
-ROLES = ("positions", "coordinates")
 
 
 class Streamed(NamedTuple):
@@ -49,16 +44,3 @@ def streamed_values(storage: Storage, ones: Any = np.float64) -> Streamed:
     if layout.dtype is PATTERN:
         return Streamed.of(np.broadcast_to(ones(1), (layout.entries,)))
     return Streamed.of(storage.values, owner=storage)
-
-
-def warn_of_widths(
-    written: Mapping[str, "np.dtype[Any]"], options: Writing, output: Output, job: Job
-) -> None:
-    """`written` has the type of each role that the file stores."""
-    for role, stated in zip(ROLES, options.widths, strict=True):
-        if stated and role in written and (bits := 8 * written[role].itemsize) != stated:
-            job.warn(
-                f"the {options.format} format holds these {role} in {bits} bits, not the {stated} "
-                "asked for; spl and raw keep any width",
-                output.name,
-            )

@@ -1,4 +1,4 @@
-"""The layouts that libraries and their files share: COO, CSR, CSC, block and diagonal."""
+"""The NumPy arrays of each family of layouts, to and from ours."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 
 from sparsel.encodings.encoding import Encoding
-from sparsel.encodings.layout import Layout
 from sparsel.entries import paging
 from sparsel.entries.storage import Storage
+from sparsel.formats.interop.families import (
+    checked_source,
+    family,
+    lenient,
+    signed_type,
+    values_shape,
+)
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape, check_shape
@@ -28,16 +34,8 @@ def level_source(
 ) -> Source:
     """Validate level arrays whose coordinates may be unsorted or repeated. If not, share them."""
     plain = Encoding.parse(encoding, len(shape))
-    lenient = tuple(
-        level._replace(unique=False, ordered=False) if level.traits.has_coordinates else level
-        for level in plain.levels
-    )
-    storage = arrays.level_storage(shape, plain.with_levels(lenient), indices, values, job)
-    plain = storage.layout.encoding.with_levels(plain.levels)
-    if not storage.strict:
-        return Source(storage.entries(job), plain)
-    layout = storage.layout._replace(encoding=plain)
-    return Source.of_storage(paging.PagedStorage(layout, storage.arrays, strict=True), job)
+    storage = arrays.level_storage(shape, lenient(plain), indices, values, job)
+    return checked_source(storage, plain, job)
 
 
 def coo_source(shape: Shape, columns: Sequence[Any], values: Array, job: Job) -> Source:
@@ -115,13 +113,6 @@ def _diagonals(data: Array, chosen: Array, offsets: Array, shape: Shape, job: Jo
     return paging.collect(len(chosen) * width, data.dtype, fill, job, _TILE_ITEMS)
 
 
-def family(encoding: Encoding) -> str | None:
-    """The encoding's short name, with `bsr` or `bsc` for blocks of any size."""
-    levels = tuple(level._replace(soa=False) for level in encoding.levels)
-    name = encoding.with_levels(levels).name
-    return name[:3] if name and name.startswith(("bsr", "bsc")) else name
-
-
 def in_family(storage: Storage, families: Sequence[str]) -> tuple[str, Storage]:
     """The storage itself, if it is sorted and of one of these families; otherwise as COO."""
     name = family(storage.layout.encoding)
@@ -132,19 +123,9 @@ def in_family(storage: Storage, families: Sequence[str]) -> tuple[str, Storage]:
         return "coo", convert(source, Target("coo", duplicates="keep"), job).storage(job)
 
 
-def signed_type(layout: Layout, bits: int = 32) -> "np.dtype[Any]":
-    """int32 or int64: the one type of all the index arrays, in libraries that have only one."""
-    if max(layout.shape, default=0) >= 2**63:
-        raise DataError("a dimension of size 2^63 does not fit signed 64-bit indices")
-    wide = max((*layout.shape, *layout.nodes), default=0) >= 2**31 or any(
-        spec.dtype.itemsize == 8 for spec in layout.arrays if spec.level is not None
-    )
-    return np.dtype(f"int{64 if wide else bits}")
-
-
 def signed_indices(storage: Storage, bits: int = 32) -> dict[str, Array]:
     """The index arrays, as int32 or int64 alike. Those that are that wide already are shared."""
-    dtype = signed_type(storage.layout, bits)
+    dtype = signed_type(storage.layout, bits).carrier
     specs = [spec for spec in storage.layout.arrays if spec.level is not None]
     held = {spec.name: storage.arrays[spec.name] for spec in specs}
     return {
@@ -162,9 +143,3 @@ def shaped_values(storage: Storage, name: str) -> Array:
     layout = storage.layout
     values = np.ascontiguousarray(public_values(storage.values, layout.dtype, layout.entries))
     return values.reshape(values_shape(layout, name))
-
-
-def values_shape(layout: Layout, name: str) -> Shape:
-    if name in ("bsr", "bsc"):
-        return (layout.nodes[1], *layout.level_sizes[2:])
-    return (layout.nodes[0], layout.shape[1]) if name == "dia" else (layout.entries,)

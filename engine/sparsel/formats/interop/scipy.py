@@ -6,14 +6,12 @@ from typing import Any
 
 from sparsel.entries.storage import Storage
 from sparsel.formats.interop import layouts
+from sparsel.formats.interop.families import SCIPY, SCIPY_LACKS
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
-
-FAMILIES = ("csr", "csc", "bsr", "dia", "coo")
-LACKS = ("f16", "bf16")
 
 
 def source(matrix: Any, copy: bool | None, job: Job) -> Source:
@@ -25,7 +23,7 @@ def source(matrix: Any, copy: bool | None, job: Job) -> Source:
             hint="from_dense takes a NumPy array",
         )
     held: Any = matrix
-    held = held if held.format in FAMILIES else held.tocoo()
+    held = held if held.format in SCIPY else held.tocoo()
 
     def part(name: str) -> Any:
         # C follows indices without looking, so a caller's later change to them could crash it.
@@ -60,13 +58,13 @@ def export(storage: Storage) -> Any:
     import scipy.sparse
 
     shape, dtype = storage.layout.shape, storage.layout.dtype
-    if not shape or dtype.name in LACKS:
+    if not shape or dtype.name in SCIPY_LACKS:
         lacking = f"{dtype} values" if shape else "a scalar"
         raise DataError(
             f"SciPy's sparse arrays cannot hold {lacking}",
             hint="convert it first, with dtype='f32'" if shape else "use to_dense",
         )
-    name, storage = layouts.in_family(storage, FAMILIES)
+    name, storage = layouts.in_family(storage, SCIPY)
     parts = tuple(parts_of(storage, name).values())
     matrix = getattr(scipy.sparse, f"{name}_array")(parts, shape=shape, copy=False)
     if name != "dia":

@@ -8,6 +8,7 @@ from sparsel.formats.arrays.streamed import streamed_values
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.file_format import MATRICES, Encodings, FileFormat
 from sparsel.formats.interop import layouts
+from sparsel.formats.interop.families import family
 from sparsel.formats.lists.reading import NumberLists, index_format
 from sparsel.formats.lists.writing import write_list
 from sparsel.formats.registry import cannot_hold
@@ -71,7 +72,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
     return Contents(layout.entries, PATTERN)
 
 
-_CSR = Encodings("csr", lambda encoding: layouts.family(encoding) == "csr", default="csr")
+_CSR = Encodings("csr", lambda encoding: family(encoding) == "csr", default="csr")
 FORMATS = (
     FileFormat(
         "smtx",

@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
+from sparsel.entries.storage import MappedStorage, Place
 from sparsel.formats.base import Header
+from sparsel.formats.checksums import Checksum, first_corrupt
 from sparsel.model.dtypes import ValueType, value_type
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.model.shapes import Shape, check_shape
-from sparsel.model.spans import spans
 from sparsel.model.units import format_bytes
-from sparsel.native.buffers import Scratch
-from sparsel.runtime.fileio import read_at
+from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
 VERSION = 1
@@ -88,26 +87,16 @@ def header_of(layout: Layout, format_name: str) -> Header:
     return Header(format_name, len(shape), shape, layout.entries, layout.dtype, encoding=encoding)
 
 
-def verify_checksum(name: str, path: str, offset: int, size: int, expected: int, job: Job) -> None:
-    from isal.isal_zlib import crc32_combine
+def mapped_source(
+    layout: Layout, places: Mapping[str, Place], checksums: Mapping[str, Checksum], job: Job
+) -> Source:
+    from sparsel.entries.validation import validate
 
-    pieces = list(spans(size, 16 * job.chunk_entries(1)))
-    checksum = 0
-    for piece, own in zip(
-        pieces,
-        job.run("verifying", partial(_checksum, path, offset), pieces, len, "bytes"),
-        strict=True,
-    ):
-        checksum = crc32_combine(checksum, own, len(piece))
-    if checksum != expected:
+    storage = MappedStorage(layout, places)
+    storage.lend_to(job)
+    if name := first_corrupt(storage, checksums, job):
         raise DataError(
             f"the checksum of {name} is wrong, so the file is corrupt", hint="copy or make it again"
         )
-
-
-def _checksum(path: str, offset: int, piece: range, scratch: Scratch) -> int:
-    from isal.isal_zlib import crc32
-
-    data = scratch.take(len(piece))
-    with open(path, "rb", buffering=0) as file:
-        return crc32(data[: read_at(file.fileno(), offset + piece.start, data)])
+    validate(storage, job)
+    return Source.of_storage(storage, job)

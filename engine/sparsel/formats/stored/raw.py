@@ -4,9 +4,9 @@ import os
 import re
 from typing import Any
 
-from sparsel.entries.storage import MappedStorage
-from sparsel.entries.validation import layout_from_lengths, validate
+from sparsel.entries.validation import layout_from_lengths
 from sparsel.formats.base import Reading, Scanned, Writing
+from sparsel.formats.checksums import Checksum
 from sparsel.formats.file_format import FileFormat
 from sparsel.formats.stored import manifest
 from sparsel.model.errors import DataError, ResourceError, quote
@@ -45,24 +45,21 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     for spec in layout.arrays:
         file.watch.add(paths[spec.name])
         size = os.path.getsize(paths[spec.name])
-        if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.dtype.name:
+        if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.item.carrier_name:
             raise DataError(
                 f"{spec.name} must be {spec.length:,} items of {spec.dtype}, "
                 f"but its file has {size:,} bytes of {arrays[spec.name].get('dtype')}"
             )
 
     def load() -> Source:
-        storage = MappedStorage(layout, {name: (path, 0) for name, path in paths.items()})
-        job.enter(storage.trust)
-        for spec in layout.arrays:
-            if (
-                "crc32" in arrays[spec.name]
-            ):  # A program that writes its own folder may leave it out.
-                manifest.verify_checksum(
-                    spec.name, paths[spec.name], 0, spec.nbytes, arrays[spec.name]["crc32"], job
-                )
-        validate(storage, job)
-        return Source.of_storage(storage, job)
+        checksums = {
+            spec.name: Checksum(arrays[spec.name]["crc32"], b"", [spec.name])
+            for spec in layout.arrays
+            if "crc32"
+            in arrays[spec.name]  # A program that writes its own folder may leave it out.
+        }
+        places = {name: (path, 0) for name, path in paths.items()}
+        return manifest.mapped_source(layout, places, checksums, job)
 
     return Scanned(manifest.header_of(layout, "raw"), load)
 
@@ -94,7 +91,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     arrays = {
         spec.name: {
             "file": f"{spec.name}.bin",
-            "dtype": spec.dtype.name,
+            "dtype": spec.item.carrier_name,
             "length": spec.length,
             "crc32": checksums[spec.name],
         }

@@ -1,17 +1,20 @@
 """What a shortcut is asked, and what it is."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from sparsel.encodings.encoding import Encoding
-from sparsel.encodings.layout import Layout
-from sparsel.entries.paging import in_memory
+from sparsel.encodings.layout import (
+    Layout,
+    coordinate_range,
+    greatest_position,
+    needed_bits,
+    with_default_widths,
+)
 from sparsel.entries.storage import Storage
-from sparsel.model.dtypes import Array, ValueType
+from sparsel.model.dtypes import ValueType
 from sparsel.model.shapes import Shape
+from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
 
 _BY_FIBRES = {(0, 1): Encoding.parse("csr").levels, (1, 0): Encoding.parse("csc").levels}
@@ -31,8 +34,16 @@ class Request(NamedTuple):
         return sum(each.layout.entries for each in self.inputs)
 
     @property
-    def suits_32_bits(self) -> bool:
-        return max((*self.shape, self.entries)) < 2**31
+    def keeps_levels(self) -> bool:
+        return all(each.layout.encoding.levels == self.encoding.levels for each in self.inputs)
+
+    @property
+    def letters(self) -> str:
+        """Those of the result's levels, with `?` for any that is not plain."""
+        levels = self.encoding.levels
+        return "".join(
+            each.letter if each.ordered and not each.axis.operator else "?" for each in levels
+        )
 
     @property
     def fibre_axes(self) -> tuple[int, int] | None:
@@ -42,21 +53,20 @@ class Request(NamedTuple):
         levels = self.inputs[0].layout.encoding.levels
         return next((axes for axes, known in _BY_FIBRES.items() if known == levels), None)
 
-    def layout(self, nodes: tuple[int, ...]) -> Layout:
-        return Layout(self.shape, self.dtype, self.encoding.with_widths(32, 32), nodes)
+    def layout(self, nodes: tuple[int, ...]) -> Layout | None:
+        """The result's, unless a stated width might be too narrow."""
+        encoding = with_default_widths(self.encoding, self.shape, nodes)
+        assert encoding.pos_width and encoding.crd_width
+        coordinate_bits = [
+            needed_bits(*coordinate_range(level, self.shape))
+            for level in encoding.levels
+            if level.traits.has_coordinates
+        ]
+        fits = needed_bits(0, greatest_position(encoding, nodes)) <= encoding.pos_width
+        fits = fits and max(coordinate_bits, default=0) <= encoding.crd_width
+        return Layout(self.shape, self.dtype, encoding, nodes) if fits else None
 
 
 class Shortcut(NamedTuple):
     suits: Callable[[Request], bool]  # By shapes and levels alone.
-    # Its inputs have the request's value type and 32-bit widths, and so must its result.
-    run: Callable[[Request, Job], Storage | None]
-
-
-def zeroed_arrays(layout: Layout, job: Job) -> dict[str, Array]:
-    return {spec.name: in_memory(spec.length, spec.dtype, job) for spec in layout.arrays}
-
-
-def even_ranges(positions: Array, step: int) -> list[range]:
-    """Ranges of parents that have about `step` children each."""
-    cuts = np.searchsorted(positions, np.arange(0, positions[-1], step, dtype=positions.dtype))
-    return [range(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(positions) - 1}))]
+    run: Callable[[Request, Job], Result | None]

@@ -1,84 +1,68 @@
-"""Tensors like CSR are concatenated by copying."""
+"""Tensors like CSR are joined along their last level by interleaving their fibres."""
 
-from collections.abc import Iterator, Sequence
+import re
 from functools import partial
 from itertools import accumulate
 
-import numpy as np
-
-from sparsel.encodings.layout import Layout, count_nodes
-from sparsel.entries.storage import Storage
-from sparsel.model.dtypes import Array
-from sparsel.model.spans import spans
+from sparsel.model.spans import even_ranges
 from sparsel.native.buffers import Scratch
 from sparsel.native.fibres import Fibres, splice_fibres
-from sparsel.pipeline.shortcuts.base import Request, Shortcut, even_ranges, zeroed_arrays
+from sparsel.pipeline.result import Result, Windowed
+from sparsel.pipeline.shortcuts.base import Request, Shortcut
+from sparsel.pipeline.shortcuts.retyping import at_32_bits
+from sparsel.pipeline.windows import Computed, constants
 from sparsel.runtime.job import Job
+
+_FEW_INPUTS = 8  # Every task touches every input, so the pages of more must have room to stay.
 
 
 def _suits(request: Request) -> bool:
-    """Dense levels over one compressed level, joined along the first or the last."""
-    levels = request.encoding.levels
-    spelled = "".join(level.letter for level in levels if level.ordered and not level.axis.operator)
     return (
         len(request.inputs) > 1
-        and spelled == "d" * (len(levels) - 1) + "s"
-        and all(each.layout.encoding.levels == levels for each in request.inputs)
-        and request.dimension in (levels[0].axis.dimension, levels[-1].axis.dimension)
+        and request.keeps_levels
+        and bool(re.fullmatch("d+s", request.letters))
+        and request.dimension == request.encoding.levels[-1].axis.dimension
     )
 
 
-def _splice(request: Request, job: Job) -> Storage:
-    inputs, dimension, levels = request.inputs, request.dimension, request.encoding.levels
-    opened, depth = [request.entries] * len(levels), len(levels) - 1
-    layout = request.layout(count_nodes(request.encoding, request.shape, opened))
-    arrays = zeroed_arrays(layout, job)
-    names = (f"positions_{depth}", f"coordinates_{depth}")
-    out = Fibres(arrays[names[0]], arrays[names[1]], arrays.get("values", inputs[0].values))
-    fibres = [Fibres(each.arrays[names[0]], each.arrays[names[1]], each.values) for each in inputs]
-    step = 4 * job.tuning.chunk_entries
-    if dimension == levels[-1].axis.dimension:
-        offsets = accumulate((each.layout.shape[dimension] for each in inputs), initial=0)
-        fibres = [
-            part._replace(offset=offset) for part, offset in zip(fibres, offsets, strict=False)
-        ]
-        largest = max(fibres, key=lambda part: len(part.coordinates))
-        ranges = even_ranges(largest.positions, step)
-        list(job.map(partial(_interleave, fibres, layout, out), ranges))
-    else:
-        step = max(step, layout.entries // (4 * job.threads))  # Long copies are quicker.
-        list(job.map(_copy, list(_stacked(fibres, out, step))))
-    return Storage(layout, arrays, strict=True)
+def _splice(request: Request, job: Job) -> Result | None:
+    inputs, depth = request.inputs, len(request.encoding.levels) - 1
+    layout = request.layout((*inputs[0].layout.nodes[:-1], request.entries))
+    size = sum(each.layout.nbytes for each in inputs)
+    if not layout or not (len(inputs) <= _FEW_INPUTS or job.has_room(size)):
+        return None
+    offsets = accumulate((each.layout.shape[request.dimension] for each in inputs), initial=0)
+    fibres = [
+        Fibres(each.levels[-1].positions, each.levels[-1].coordinates, each.value_items, offset)
+        for each, offset in zip(inputs, offsets, strict=False)
+    ]
+
+    def before(parent: int) -> int:
+        return sum(part.positions[parent] for part in fibres)
+
+    positions, *others = layout.arrays
+    tasks = [constants(positions, 0, 0)]
+    for parents in even_ranges(layout.parents(depth), before, 2 * job.chunk_entries(1)):
+        windows = dict.fromkeys(others, range(before(parents.start), before(parents.stop)))
+        windows[positions] = range(parents.start + 1, parents.stop + 1)
+        tasks.append(Computed(windows, partial(_interleave, request, fibres, parents)))
+    # One fibre may be longer than a task has room for.
+    return Windowed(layout, tasks) if 2 * max(t.nbytes for t in tasks) <= job.work_bytes else None
 
 
 def _interleave(
-    fibres: Sequence[Fibres], layout: Layout, out: Fibres, within: range, scratch: Scratch
+    request: Request,
+    fibres: list[Fibres],
+    parents: range,
+    rooms: dict[str, memoryview],
+    scratch: Scratch,
 ) -> None:
-    splice_fibres(fibres, layout.dtype, within, out)
+    for each in request.inputs:
+        each.unload()
+    depth = len(request.encoding.levels) - 1
+    values = rooms.get("values", memoryview(b""))
+    out = Fibres(rooms[f"positions_{depth}"], rooms[f"coordinates_{depth}"], values)
+    splice_fibres(fibres, request.dtype, parents, out)
 
 
-def _stacked(
-    fibres: Sequence[Fibres], out: Fibres, step: int
-) -> Iterator[tuple[Array, Array, int]]:
-    """The copies that put one input after another: from where, to where, and what to add."""
-    parents = entries = 0
-    for part in fibres:
-        for source, target, offset in (
-            (part.values, out.values[entries:], 0),
-            (part.coordinates, out.coordinates[entries:], 0),
-            (part.positions[1:], out.positions[parents + 1 :], entries),
-        ):
-            for span in spans(len(source), step):
-                yield source[span.start : span.stop], target[span.start : span.stop], offset
-        parents, entries = parents + len(part.positions) - 1, entries + len(part.coordinates)
-
-
-def _copy(copy: tuple[Array, Array, int], scratch: Scratch) -> None:
-    source, target, offset = copy
-    if offset:
-        np.add(source, offset, out=target)
-    else:
-        np.copyto(target, source)
-
-
-SHORTCUT = Shortcut(_suits, _splice)
+SHORTCUT = Shortcut(_suits, at_32_bits(_splice))

@@ -1,0 +1,34 @@
+/* Tables with an item for each coordinate of a dimension, where sorting would find the same. */
+#include "internal.h"
+
+SPECIALISED void mark(spl_indices column, size_t count, uint8_t *marks)
+{
+    /* Threads share the marks. Looking first keeps them from fighting over its cache lines. */
+    for (size_t at = 0; at < count; at++) {
+        uint8_t *const own = marks + index_load(column, at);
+        if (!__atomic_load_n(own, __ATOMIC_RELAXED))
+            __atomic_store_n(own, 1, __ATOMIC_RELAXED);
+    }
+}
+
+void spl_mark(spl_indices column, size_t count, uint8_t *marks)
+{
+    if (column.bytes == 4)
+        mark(with_width(column, 4), count, marks);
+    else if (column.bytes == 8)
+        mark(with_width(column, 8), count, marks);
+    else
+        mark(column, count, marks);
+}
+
+size_t spl_number_marks(const uint8_t *marks, size_t size, void *numbers, uint64_t *marked)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < size; at++) {
+        store_bytes((char *)numbers + 4 * at, count, 4);
+        marked[count] = at;
+        count += marks[at];
+    }
+    return count;
+}
