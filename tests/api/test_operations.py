@@ -122,8 +122,8 @@ def test_spliced_concat_equals_sorted_concat(encoding, dtype, threads):
         with tiny_chunks(threads, size=16), shortcuts_taken() as taken:
             spliced = sparsel.concat(tensors, dimension)
         levels = spliced.encoding.levels
-        is_outer = dimension in (levels[0].axis.dimension, levels[-1].axis.dimension)
-        assert taken == ["splicing"] * is_outer
+        ways = {levels[-1].axis.dimension: ["splicing"], levels[0].axis.dimension: ["copying"]}
+        assert taken == ways.get(dimension, [])
         assert arrays_of(spliced) == arrays_of(
             sparsel.from_dense(np.concatenate(arrays, dimension), encoding, dtype=dtype)
         )
