@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, TypedDict
 
 import sparsel
 from sparsel import FORMATS, FileFormat, UsageError
@@ -12,6 +12,7 @@ from sparsel.frontend import (
     SYMMETRIES,
     TYPES,
     ZEROS,
+    NamedTuple,
     Target,
     check_permutation,
     expand_file,

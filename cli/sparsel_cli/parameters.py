@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
+from sparsel.frontend import NamedTuple
 from sparsel_cli.options import GROUPS, Declared
 from sparsel_cli.task import Task
 

@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-from sparsel.frontend import unknown_name
+from sparsel.frontend import NamedTuple, unknown_name
 from sparsel_cli.options import GROUPS
 from sparsel_cli.parameters import COMMANDS, function_of, parameters_of
 from sparsel_cli.plain_lines import read_plainly

@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
 
 import sparsel
 from sparsel import UsageError
+from sparsel.frontend import NamedTuple
 from sparsel_cli import failures
 from sparsel_cli.options import Resources
 from sparsel_cli.progress import progress_bar

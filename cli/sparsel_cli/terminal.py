@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import sparsel
 from sparsel import SparselError, SparselWarning
-from sparsel.frontend import from_os_error, warn_caller
+from sparsel.frontend import NamedTuple, from_os_error, warn_caller
 from sparsel_cli.journal import journal
 
 if TYPE_CHECKING:

@@ -53,3 +53,7 @@ from sparsel.runtime.settings import current_settings as current_settings
 from sparsel.runtime.store import Store as Store
 from sparsel.runtime.store import new_shelf as new_shelf
 from sparsel.streams.traps import on_changed_mapping as on_changed_mapping
+
+# isort: split
+# Records that are quick to define.
+from sparsel.model.tuples import NamedTuple as NamedTuple

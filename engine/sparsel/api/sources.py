@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sparsel.entries import joining
 from sparsel.entries.storage import Storage
@@ -11,6 +11,7 @@ from sparsel.formats import reading
 from sparsel.formats.base import Reading
 from sparsel.model.dtypes import PATTERN, ValueType
 from sparsel.model.shapes import Outline
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job

@@ -1,7 +1,9 @@
 """The coordinate that a level stores."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from sparsel.model.tuples import NamedTuple
 
 Operator = Literal["", "floordiv", "mod", "+", "-"]
 

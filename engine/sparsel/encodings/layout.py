@@ -1,12 +1,13 @@
 """The size and type of every array of a stored tensor, known before any is allocated."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sparsel.encodings.encoding import WIDTHS, Encoding
 from sparsel.encodings.levels import Level
 from sparsel.model.dtypes import BOOL, PATTERN, ValueType, integer_type
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,12 +1,12 @@
 """What a level is: the coordinate that it stores, its format and its properties."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sparsel.encodings.axes import Axis
 from sparsel.encodings.level_formats import FORMATS
 from sparsel.encodings.level_formats.base import LevelFormat
 from sparsel.model.errors import UsageError
+from sparsel.model.tuples import NamedTuple
 
 
 class IndexWidth(int):

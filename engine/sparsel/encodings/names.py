@@ -36,7 +36,11 @@ def coo_letters(rank: int, vector: str = "s") -> str:
 
 def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
     """Return the rank and levels. `rank` serves the names that suit any rank."""
-    match = re.fullmatch(_SHORT, re.sub(r"\s", "", text.lower()))
+    spelled = "".join(text.lower().split())
+    if spelled.isascii() and spelled.isalpha():  # Spares compiling the pattern.
+        levels = _named(spelled, 2 if rank is None else rank)
+        return _rank_of(levels), levels
+    match = re.fullmatch(_SHORT, spelled)
     if not match:
         raise unknown_name("encoding", text, NAMES)
     order = check_permutation(map(int, match["order"].split(","))) if match["order"] else None
@@ -49,7 +53,7 @@ def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
         levels = _structured(int(match["slots"]), int(match["group"]), rank)
     else:
         levels = _named(match["word"], rank)
-    rank = max((level.axis.dimension + 1 for level in levels), default=0)
+    rank = _rank_of(levels)
     if order is None:
         return rank, levels
     if len(order) != rank:
@@ -57,6 +61,10 @@ def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
             f"the order {match['order']} does not list all {rank} dimensions, once each"
         )
     return rank, [level._replace(axis=level.axis.renamed(order)) for level in levels]
+
+
+def _rank_of(levels: Sequence[Level]) -> int:
+    return max((level.axis.dimension + 1 for level in levels), default=0)
 
 
 def _named(word: str, rank: int) -> list[Level]:

@@ -1,12 +1,13 @@
 """A tensor as chunks of entries that have yet to be loaded: what flows down the pipeline."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import CastError
 from sparsel.model.shapes import Outline, Shape
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_coordinates
 from sparsel.native import batch_ops
 from sparsel.native.batch import Batch, public_values

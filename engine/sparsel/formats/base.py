@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Outline, Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job

@@ -1,13 +1,13 @@
 """A file format: how it is read and written, and what it can hold."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.formats.base import Contents, Reading, Scanned, Writing
 from sparsel.model.dtypes import TYPES
 from sparsel.model.limits import MAX_RANK
 from sparsel.model.shapes import Outline
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input

@@ -8,10 +8,10 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
-from typing import NamedTuple
 
 from sparsel.formats.file_format import FileFormat
 from sparsel.model.errors import DataError, UsageError, choose
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
 from sparsel.runtime.job import Job
 from sparsel.streams.compression import split_compression

@@ -1,7 +1,6 @@
 """Writing a result to a file of any format, and refusing early what the format cannot hold."""
 
 import os
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries.transforms import SYMMETRIES
@@ -17,6 +16,7 @@ from sparsel.formats.registry import (
 )
 from sparsel.model.errors import DataError, UsageError, blaming, choose
 from sparsel.model.shapes import Outline
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target

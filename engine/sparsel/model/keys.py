@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import NamedTuple
 
 from sparsel.model.dtypes import ValueType
+from sparsel.model.tuples import NamedTuple
 
 Key = Sequence[int]  # The words of a record's key.
 _CODE_BITS = 32

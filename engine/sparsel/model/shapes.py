@@ -3,11 +3,11 @@
 import operator
 from collections.abc import Iterable
 from math import prod
-from typing import NamedTuple
 
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_RANK, MAX_SIZE
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_shape
 
 Shape = tuple[int, ...]

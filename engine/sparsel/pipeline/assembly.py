@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding, node_spans
 from sparsel.encodings.layout import (
@@ -18,6 +17,7 @@ from sparsel.encodings.layout import (
 from sparsel.model.errors import EncodingError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.limits import MAX_FILL_FACTOR
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted, format_bytes, format_coordinates
 from sparsel.native import batch_ops, level_ops
 from sparsel.native.boundary import KernelFault

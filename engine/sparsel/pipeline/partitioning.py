@@ -4,11 +4,12 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.entries.chunks import Chunk, Feed
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Field, Keys
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import join
 from sparsel.native.buffers import Scratch, as_items, as_rows

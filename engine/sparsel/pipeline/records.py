@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from operator import sub
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import remap
@@ -14,6 +14,7 @@ from sparsel.entries.staging import Staged
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import address_of

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import remap
 from sparsel.model.errors import DataError, EncodingError
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_coordinates
 from sparsel.native import batch_ops, record_ops
 from sparsel.native.boundary import KernelFault

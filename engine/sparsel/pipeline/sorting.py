@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding, dimension_order, node_spans
 from sparsel.encodings.layout import coordinate_range, needed_bits
@@ -13,6 +12,7 @@ from sparsel.entries.staging import Staged
 from sparsel.model.errors import DataError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch, as_bytes, as_rows

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import (
     Encoding,
@@ -13,6 +12,7 @@ from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
+from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.job import Job
 
 

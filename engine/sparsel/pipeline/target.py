@@ -1,6 +1,6 @@
 """What is asked of a result, and what that rules out before any entry is read."""
 
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 from sparsel.encodings.encoding import (
     Encoding,
@@ -12,6 +12,7 @@ from sparsel.encodings.encoding import (
 from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.errors import DataError, EncodingError, choose
 from sparsel.model.shapes import Outline
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.sorting import DUPLICATES
 
 ZEROS = ("auto", "keep", "drop")

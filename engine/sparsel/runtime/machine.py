@@ -63,7 +63,7 @@ def _clean_cache(folder: str) -> int:
 
 
 def _read(path: str) -> str:
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         return file.read().decode(errors="replace")
 
 

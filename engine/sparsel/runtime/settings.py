@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.errors import SparselWarning, UsageError
 from sparsel.model.limits import MAX_THREADS
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import parse_bytes
 
 

@@ -4,9 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from sparsel.model.errors import ResourceError
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.boundary import lend
 from sparsel.native.buffers import Scratch, allocate
 from sparsel.runtime.fileio import read_at, remove_tree

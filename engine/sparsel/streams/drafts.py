@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import NamedTuple
 
 from sparsel.model.errors import from_os_error
+from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.fileio import remove_tree
 from sparsel.runtime.job import Job
 from sparsel.streams.watching import check_inputs, release_inputs

@@ -13,7 +13,6 @@ from sparsel.model.errors import DataError, SparselError, from_os_error
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import new_shelf
 from sparsel.streams.compression import Compression, compression_of
-from sparsel.streams.decompression import decompressed
 from sparsel.streams.traps import set_traps
 from sparsel.streams.watching import Watch, watch_during
 
@@ -87,6 +86,8 @@ class Input:
         raw = _Rewound(self.file)
         self.compression = compression_of(raw.head)
         if self.compression:
+            from sparsel.streams.decompression import decompressed
+
             plain = decompressed(self.compression, io.BufferedReader(raw), self._require_window)
             raw = _Rewound(files.enter_context(plain), self.compression)
             if inner := compression_of(raw.head):

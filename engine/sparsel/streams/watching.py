@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from sparsel.model.errors import ResourceError
+from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.job import Job
 
 

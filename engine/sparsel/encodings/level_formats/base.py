@@ -1,9 +1,9 @@
 """What every level format answers: its spelling, checks, arrays, sizes, kernel and walk."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sparsel.encodings.axes import Axis
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import nodes as kernels
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.nodes import Nodes

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO
 
 from sparsel.entries.staging import Staged, stage
 from sparsel.formats.text.header_lines import HeaderLines
@@ -11,6 +11,7 @@ from sparsel.formats.text.line_faults import LineFault
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.limits import MAX_LINE_BYTES
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import lend
 from sparsel.native.buffers import Scratch, allocate

@@ -1,7 +1,6 @@
 """The lines at the top of a text file, before the C parser takes over."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import (
@@ -12,6 +11,7 @@ from sparsel.model.limits import (
     MAX_SIZE,
 )
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_bytes
 from sparsel.native.text import is_error_cell
 from sparsel.streams.inputs import Input
@@ -19,8 +19,9 @@ from sparsel.streams.inputs import Input
 COLOUR_HINT = "the line holds a terminal's colour codes; save the output without them"
 
 # A semicolon starts a comment too, unless it only ends a first cell that is empty.
-_COMMENT = re.compile(r"[ \t]*(?:[#%]+|//|;(?=.*[A-Za-z])(?!;*+[^\s;]++;|[ ;]*+\d++ *;))")
-_INLINE_COMMENT = re.compile(r"(?<=[ \t,;])(?:[#%]|//)")
+_SEMICOLON_COMMENT = r";(?=.*[A-Za-z])(?!;*+[^\s;]++;|[ ;]*+\d++ *;)"
+_INLINE_COMMENT = r"(?<=[ \t,;])(?:[#%]|//)"
+_PLAIN = "0123456789 \t.+-eE"
 
 
 class Line(NamedTuple):
@@ -29,8 +30,13 @@ class Line(NamedTuple):
     text: str
 
     @property
+    def _is_plain(self) -> bool:
+        """Only numbers and blanks, as most lines are. These need no pattern to be compiled."""
+        return not self.text.strip(_PLAIN)
+
+    @property
     def _before_comment(self) -> str:
-        for mark in _INLINE_COMMENT.finditer(self.text):
+        for mark in () if self._is_plain else re.finditer(_INLINE_COMMENT, self.text):
             if not is_error_cell(self.text[mark.start() : mark.start() + 80]):
                 return self.text[: mark.start()]
         return self.text
@@ -52,6 +58,8 @@ class Line(NamedTuple):
 
     @property
     def fields(self) -> list[str]:
+        if self._is_plain:
+            return self.text.split() or [""]
         if mark := self.separator:
             cells = [cell.strip() for cell in self.content.rstrip(f"{mark} \t").split(mark)]
         else:
@@ -72,7 +80,7 @@ class Line(NamedTuple):
 
     @property
     def is_integers(self) -> bool:
-        return all(re.fullmatch(r"\+?[0-9]+", field) for field in self.fields)
+        return all(_is_digits(field.removeprefix("+")) for field in self.fields)
 
     def error(self, message: str, hint: str | None = None, field: str | None = None) -> DataError:
         hint = COLOUR_HINT if "\x1b" in self.text else hint
@@ -83,14 +91,7 @@ class Line(NamedTuple):
         """The fields as counts or sizes. R writes 100000 as 1e+05, so any whole number will do."""
         numbers = []
         for field in self.fields:
-            match = re.fullmatch(
-                r"\+?([0-9]{1,40})(?:\.([0-9]{0,40}))?(?:[eE]\+?([0-9]{1,3}))?", field
-            )
-            digits, fraction, exponent = match.groups("") if match else ("0", "1", "")
-            number, rest = divmod(
-                int(digits + fraction) * 10 ** int(exponent or 0), 10 ** len(fraction)
-            )
-            if rest:
+            if (number := _whole_number(field)) is None:
                 raise self.error(
                     f"expected {what}, but found {quote(field)}",
                     "these are whole numbers, 0 or more",
@@ -110,6 +111,31 @@ class Line(NamedTuple):
     def check_rank(self, rank: int) -> None:
         if rank > MAX_RANK:
             raise self.error(f"rank {rank:,} is above the limit of {MAX_RANK} dimensions")
+
+
+def _is_digits(text: str) -> bool:
+    return text.isascii() and text.isdigit()
+
+
+def _whole_number(field: str) -> int | None:
+    if _is_digits(field) and len(field) <= 40:
+        return int(field)
+    match = re.fullmatch(r"\+?([0-9]{1,40})(?:\.([0-9]{0,40}))?(?:[eE]\+?([0-9]{1,3}))?", field)
+    if not match:
+        return None
+    digits, fraction, exponent = match.groups("")
+    number, rest = divmod(int(digits + fraction) * 10 ** int(exponent or 0), 10 ** len(fraction))
+    return None if rest else number
+
+
+def _after_comment_mark(text: str) -> str | None:
+    """None if the line is no comment."""
+    text = text.lstrip(" \t")
+    if text.startswith(("#", "%")):
+        return text.lstrip("#%")
+    if text.startswith("//"):
+        return text[2:]
+    return text[1:] if text.startswith(";") and re.match(_SEMICOLON_COMMENT, text) else None
 
 
 def long_line_error(number: int) -> DataError:
@@ -160,7 +186,8 @@ class HeaderLines:
     def get(self, index: int) -> Line | None:
         """A line that is neither blank nor a comment, counted from 0."""
         while len(self._significant) <= index and (line := self.next_line()):
-            if _COMMENT.match(line.text) and not is_error_cell(line.text.lstrip(" \t")):
+            is_marked = _after_comment_mark(line.text) is not None
+            if is_marked and not is_error_cell(line.text.lstrip(" \t")):
                 self.comments.append(line)
             elif line.text.strip(" \t,;"):
                 self._significant.append(line)
@@ -184,13 +211,12 @@ class HeaderLines:
 
 
 def comment_text(line: Line) -> str:
-    return _COMMENT.sub("", line.text, 1).removeprefix(" ").rstrip()
+    return (_after_comment_mark(line.text) or "").removeprefix(" ").rstrip()
 
 
 def refuse_wide_text(head: bytes) -> None:
-    if head.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")) or re.match(
-        rb"\0?(?:[\t-~]\0){4}", head
-    ):
+    has_mark = head.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
+    if has_mark or (0 in head[:2] and re.match(rb"\0?(?:[\t-~]\0){4}", head)):
         wide = "UTF-32" if b"\0\0" in head[:4] else "UTF-16"
         raise DataError(
             f"the file is {wide} text",

@@ -1,12 +1,12 @@
 """Words for what the C parser found wrong with a line."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.formats.text.header_lines import COLOUR_HINT, Line, long_line_error
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import CastError, DataError, quote
 from sparsel.model.limits import MAX_SIZE
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.native.text import LineFormat, can_read, is_error_cell
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from math import prod
-from typing import NamedTuple
 
 from sparsel.entries import remap, transforms
 from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe, count_entries
@@ -20,6 +19,7 @@ from sparsel.model.dtypes import C128, F64, PATTERN, ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe, length_of
@@ -11,6 +10,7 @@ from sparsel.formats.base import MOST_PROBLEMS
 from sparsel.model.dtypes import U64, Array
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
 from sparsel.native.program import Remap
