@@ -26,6 +26,7 @@ class Delivery:
     def __init__(self, result: Result, writing: Writing, listing: str | None = None) -> None:
         self._keywords, self._permutation = result.keywords(), result.permutation()
         self._writing, self._listing = writing, "json" if writing.as_json else listing
+        self._last_output = ""
         check_writing(writing)
 
     def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
@@ -46,8 +47,9 @@ class Delivery:
             plan = plan.permute(self._permutation)
         if self._writing.output is None:
             return self._show(plan, source)
-        with output_for(path, self._writing.output) as output:
+        with output_for(path, self._writing.output, self._last_output) as output:
             layout = self._write(plan, output, self._writing.to_format)
+        self._last_output = output
         journal().written.append(output)
         labels = {} if source is None else {"path": source, "output": output}
         summarise(layout, output, self._writing, labels)

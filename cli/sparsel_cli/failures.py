@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import NoReturn
 
@@ -50,16 +50,30 @@ def trouble_status(command: str) -> int:
     return 2 if command == "diff" else 1
 
 
-def for_each_input(action: Callable[[str], int | None], paths: Sequence[str], as_json: bool) -> int:
-    """Go on after an input that fails, and return the worst exit status."""
+def for_each_input(
+    action: Callable[[str], int | None],
+    paths: Sequence[str],
+    as_json: bool,
+    is_separate: Callable[[str], bool] = lambda _: False,
+) -> int:
+    """Go on after an input that fails, and return the worst exit status.
+
+    An input that `is_separate` may be left to another process. Then only what the action prints
+    and what it puts in the journal come back.
+    """
+    if len(paths) == 1:
+        return action(paths[0]) or 0
+    from sparsel_cli.side_by_side import is_small_file, side_by_side
 
     def run(path: str) -> int | None:
         with about([path], as_json):
             return action(path)
 
-    if len(paths) == 1:
-        return action(paths[0]) or 0
-    return max(guarded(partial(run, path)) for path in paths)
+    def is_small(path: str) -> bool:
+        return is_separate(path) and is_small_file(path)
+
+    with closing(side_by_side(lambda path: guarded(partial(run, path)), paths, is_small)) as ends:
+        return max(ends)
 
 
 @contextmanager

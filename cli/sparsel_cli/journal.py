@@ -12,7 +12,17 @@ class Journal:
         self.kept: list[str] = []  # Outputs that --skip-existing left as they were.
         self.errors: list[str] = []
         self.warnings: list[dict[str, str | None]] = []
+        self.findings: list[Any] = []  # For a view that sums up all inputs.
         self._reported = 0
+
+    def add(self, other: "Journal") -> None:
+        """Take over the record of a part of the work, which has made its own reports."""
+        self.written += other.written
+        self.kept += other.kept
+        self.errors += other.errors
+        self.warnings += other.warnings
+        self.findings += other.findings
+        self._reported = len(self.warnings)
 
     def new_warnings(self) -> dict[str, Any]:
         """The `warnings` member of the next report, if there have been any since the last."""

@@ -70,7 +70,7 @@ def _new_display() -> "rich.progress.Progress":
 @contextmanager
 def progress_bar(wanted: bool) -> Iterator[Callable[[Progress], None] | None]:
     """Yield the library's `on_progress`, or None if there is no terminal to draw on."""
-    if not (wanted and terminal.is_terminal(sys.stderr)):
+    if not (wanted and terminal.is_terminal(sys.stderr)) or terminal.is_held_back():
         yield None
         return
     bar = _Bar()

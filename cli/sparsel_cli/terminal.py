@@ -26,6 +26,7 @@ class Capture(NamedTuple):
 
 
 _capture: ContextVar[Capture | None] = ContextVar("capture", default=None)
+_recording: ContextVar[list[tuple[bytes, bool]] | None] = ContextVar("recording", default=None)
 # Removes whatever is drawn on the terminal for now, so that it does not overwrite a message.
 eraser: ContextVar[Callable[[], None]] = ContextVar("eraser", default=lambda: None)
 
@@ -52,6 +53,21 @@ def captured(store: "Store | None" = None) -> Iterator[Capture]:
         yield capture
     finally:
         _capture.reset(token)
+
+
+@contextmanager
+def recorded() -> Iterator[list[tuple[bytes, bool]]]:
+    """Keep the arguments of each `write`, colours and all, for another process to pass on."""
+    writes: list[tuple[bytes, bool]] = []
+    token = _recording.set(writes)
+    try:
+        yield writes
+    finally:
+        _recording.reset(token)
+
+
+def is_held_back() -> bool:
+    return _capture.get() is not None or _recording.get() is not None
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -88,6 +104,8 @@ def _spelled(character: str) -> str:
 def write(data: bytes, to_stderr: bool = False) -> None:
     if capture := _capture.get():
         (capture.err if to_stderr else capture.out).write(data)
+    elif (writes := _recording.get()) is not None:
+        writes.append((data, to_stderr))
     elif data:
         eraser.get()()
         stream = sys.stderr if to_stderr else sys.stdout

@@ -40,6 +40,7 @@ from sparsel.formats.text.maps import map_paths as map_paths
 from sparsel.streams.folders import folder_for as folder_for
 from sparsel.streams.folders import leaving_no_empty_folders as leaving_no_empty_folders
 from sparsel.streams.inputs import open_input as open_input
+from sparsel.streams.outputs import is_stream as is_stream
 from sparsel.streams.own_bytes import whole_file as whole_file
 
 # isort: split
@@ -50,6 +51,7 @@ from sparsel.runtime.cluster import keeping_local_cluster as keeping_local_clust
 from sparsel.runtime.machine import available_memory as available_memory
 from sparsel.runtime.machine import core_count as core_count
 from sparsel.runtime.settings import current_settings as current_settings
+from sparsel.runtime.settings import sharing_machine as sharing_machine
 from sparsel.runtime.store import Store as Store
 from sparsel.runtime.store import new_shelf as new_shelf
 from sparsel.streams.traps import on_changed_mapping as on_changed_mapping

@@ -4,15 +4,15 @@ import io
 import os
 import shlex
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sparsel import SparselError, UsageError
-from sparsel.frontend import expand_file, open_input, quote
+from sparsel.frontend import NamedTuple, expand_file, open_input, quote
 from sparsel_cli.parsing import Request, parse
 from sparsel_cli.task import Task
 
 _MOST_LINE_BYTES = 2**22
 _SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>"}
+_SPECIAL = frozenset("\\'\"#|&;<>")
 
 
 class JobLine(NamedTuple):
@@ -72,6 +72,8 @@ def _lines(path: str) -> Iterator[tuple[str, int, str]]:
 
 
 def _words(text: str) -> list[str]:
+    if text.isprintable() and _SPECIAL.isdisjoint(text):  # shlex takes longer than a small job.
+        return text.split()
     stream = io.StringIO(text)
     lexer = shlex.shlex(stream, posix=True)
     lexer.whitespace_split = True

@@ -74,7 +74,8 @@ def command(
             terminal.print_out(f"{name}: {_verdict(report, is_ok, encoding is not None)}")
         return 0 if is_ok else 1
 
-    return Task(partial(for_each_input, check, paths, as_json), resources, paths, quiet=quiet)
+    action = partial(for_each_input, check, paths, as_json, is_separate=lambda _: True)
+    return Task(action, resources, paths, quiet=quiet)
 
 
 def _verdict(report: Report, is_ok: bool, has_encoding: bool) -> str:

@@ -1,15 +1,14 @@
 """sparsel convert"""
 
-import os
-from functools import partial
 
 import sparsel
 from sparsel import UsageError
+from sparsel.frontend import is_stream, leaving_no_empty_folders
 from sparsel_cli import terminal
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.failures import for_each_input
 from sparsel_cli.journal import journal
-from sparsel_cli.naming import STEM, named_after
+from sparsel_cli.naming import STEM, named_after, real_path_finder
 from sparsel_cli.options import Inputs, Reading, Resources, Result, SkipExisting, Writing
 from sparsel_cli.task import Task, exists
 
@@ -47,27 +46,37 @@ def command(
             elif not writing.quiet:
                 terminal.print_err(f"skipped {terminal.printable(output)}: it exists")
             return
-        with sparsel.resources(durable=skip_existing or None):  # A later run will trust it.
-            delivery.deliver(plans[path], path, STEM in pattern or len(paths) > 1)
+        delivery.deliver(plans[path], path, STEM in pattern or len(paths) > 1)
+
+    def writes_a_file(path: str) -> bool:
+        return path in outputs and not is_stream(outputs[path])
+
+    def action() -> int:
+        # A process leaves a folder that it made if another is using it, and that one may fail too.
+        with (
+            leaving_no_empty_folders(outputs.values() if len(paths) > 1 else ()),
+            sparsel.resources(durable=skip_existing or None),  # A later run will trust them.
+        ):
+            return for_each_input(convert, paths, writing.as_json, writes_a_file)
 
     writes = list(outputs.values()) or delivery.writes(paths[0])
-    action = partial(for_each_input, convert, paths, writing.as_json)
     return Task(action, resources, paths, writes, writing.quiet)
 
 
 def _refuse_collisions(inputs: list[str], outputs: dict[str, str]) -> None:
-    readers = {os.path.realpath(path): path for path in inputs}
+    real_path = real_path_finder()
+    readers = {real_path(path): path for path in inputs}
     writers: dict[str, str] = {}
     for path in inputs:
         output = outputs[path]
-        target = os.path.realpath(output)
+        target = real_path(output)
         if target in writers:
             raise UsageError(
                 f"{writers[target]} and {path} would collide: both would be written to {output}",
                 hint=f"give each input a name of its own, and put {STEM} in the output, "
                 f"as in -o 'out/{STEM}.spl'; or join them with sparsel concat",
             )
-        if target in readers and target != os.path.realpath(path):
+        if target in readers and target != real_path(path):
             raise UsageError(
                 f"converting {path} would overwrite the input {readers[target]}",
                 hint="write to another folder",

@@ -14,6 +14,7 @@ from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
+from sparsel.runtime.settings import current_settings
 from sparsel.steps.base import Step
 from sparsel.streams.drafts import commit_together
 
@@ -77,7 +78,8 @@ def measure(work: Work, target: Target) -> Layout:
 
 
 def write(work: Work, target: Target, destination: Destination) -> Written:
-    with commit_together(), Job(destination.shared_folder if work.on_disk else None) as job:
+    may_travel = current_settings().scheduler and work.on_disk
+    with commit_together(), Job(destination.shared_folder if may_travel else None) as job:
         output = destination.open(job)
         opened = work.open(job, target.dtype)
         if opened.outline:

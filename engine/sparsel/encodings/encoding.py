@@ -1,5 +1,6 @@
 """Encodings: how a tensor's dimensions become levels of storage."""
 
+from functools import lru_cache
 from typing import Any
 
 from sparsel.encodings.levels import Level, check_levels
@@ -9,6 +10,7 @@ from sparsel.model.limits import MAX_ENCODING_CHARS, MAX_RANK
 from sparsel.model.shapes import Shape, check_shape
 
 WIDTHS = (8, 16, 32, 64)
+_REMEMBERED = 64  # Every stage of every job asks the same of the same few encodings.
 
 
 def check_width(width: int | None) -> None:
@@ -75,6 +77,11 @@ class Encoding:
             raise UsageError(
                 f"the encoding is longer than the limit of {MAX_ENCODING_CHARS:,} characters"
             )
+        return cls._from_spelling(text, rank)
+
+    @classmethod
+    @lru_cache(_REMEMBERED, typed=True)
+    def _from_spelling(cls, text: str, rank: int | None) -> "Encoding":
         if not any(mark in text for mark in "(=<"):
             rank, levels = parse_short(text.strip(), rank)
             return cls(rank, tuple(levels))
@@ -86,7 +93,7 @@ class Encoding:
     @property
     def name(self) -> str | None:
         """The common name or letters of the levels, which `parse` accepts, if they have any."""
-        return short_name(self.rank, self.levels)
+        return _name_of(self.rank, tuple(self.levels))
 
     @property
     def map(self) -> str:
@@ -99,7 +106,11 @@ class Encoding:
         return not self.levels or self.levels[-1].traits.fills
 
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
-        return Encoding(self.rank, self.levels, pos_width, crd_width)
+        check_width(pos_width)
+        check_width(crd_width)
+        changed = object.__new__(Encoding)  # The levels have been checked.
+        vars(changed).update(vars(self), pos_width=pos_width, crd_width=crd_width)
+        return changed
 
     def with_levels(self, levels: tuple[Level, ...]) -> "Encoding":
         return Encoding(self.rank, levels, self.pos_width, self.crd_width)
@@ -114,6 +125,9 @@ class Encoding:
 
     def __repr__(self) -> str:
         return f"Encoding.parse({str(self)!r})"
+
+
+_name_of = lru_cache(_REMEMBERED)(short_name)
 
 
 def expand_file(text: str) -> str:

@@ -7,6 +7,7 @@ most jobs do. Everything else about a format is in the `FORMATS` of its module.
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from importlib import import_module
 
 from sparsel.formats.file_format import FileFormat
@@ -64,16 +65,22 @@ _LINES = (
     _Line("mlir.printed", "mlir-print"),
 )
 _LINE_OF = {name: line for line in _LINES for name in line.names.split()}
+_NAME_BY_SUFFIX = {suffix: line.name for line in _LINES for suffix in line.suffixes}
+
+
+@cache
+def _loaded(name: str) -> FileFormat:
+    line = _LINE_OF[name]
+    formats: Sequence[FileFormat] = import_module(f"sparsel.formats.{line.module}").FORMATS
+    (found,) = (each for each in formats if each.name == name)
+    return found._replace(suffixes=line.suffixes) if name == line.name else found
 
 
 class _Formats(Mapping[str, FileFormat]):
     """The file formats by name. Each loads on first use."""
 
     def __getitem__(self, name: str) -> FileFormat:
-        line = _LINE_OF[name]
-        formats: Sequence[FileFormat] = import_module(f"sparsel.formats.{line.module}").FORMATS
-        (found,) = (each for each in formats if each.name == name)
-        return found._replace(suffixes=line.suffixes) if name == line.name else found
+        return _loaded(name)
 
     def __contains__(self, name: object) -> bool:
         return name in _LINE_OF
@@ -91,13 +98,19 @@ FORMATS: Mapping[str, FileFormat] = _Formats()
 def _by_suffix(path: str) -> tuple[str, str] | tuple[None, None]:
     """The name of a format, and the suffix that shows it."""
     stem = split_compression(path.rstrip("/"))[0].lower()
-    found = ((line.name, each) for line in _LINES for each in line.suffixes if stem.endswith(each))
-    return next(found, (None, None))
+    last = stem.rfind(".")
+    for suffix in stem[stem.rfind(".", 0, last) :], stem[last:]:
+        if suffix in _NAME_BY_SUFFIX:
+            return _NAME_BY_SUFFIX[suffix], suffix
+    return None, None
 
 
 def stem_of(path: str) -> str:
     """A file's name without its folder, and the suffixes of its format and compression."""
-    name = split_compression(os.path.basename(os.path.abspath(path)))[0]
+    name = path.rpartition("/")[2]
+    if name in ("", ".", ".."):
+        name = os.path.basename(os.path.abspath(path))
+    name = split_compression(name)[0]
     suffix = _by_suffix(name)[1]
     return name[: -len(suffix)] if suffix else os.path.splitext(name)[0]
 

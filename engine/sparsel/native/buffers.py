@@ -4,8 +4,7 @@ It works on plain memoryviews, since loading NumPy takes as long as converting m
 """
 
 import mmap
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 from sparsel.model.dtypes import Array, ValueType
@@ -105,9 +104,22 @@ class Scratch:
         if self._peak > max(len(self._buffer), HUGE_PAGE // 2):
             self._buffer = allocate(2 * self._peak)
 
-    @contextmanager
-    def frame(self) -> Iterator[None]:
+    def frame(self) -> "_Frame":
         """Give back, on leaving, whatever is taken inside."""
-        used = self._used
-        yield
-        self._used = used
+        return _Frame(self)
+
+
+class _Frame:
+    """A class, since every task makes several, and a generator would take thrice as long."""
+
+    __slots__ = ("_scratch", "_used")
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch, self._used = scratch, scratch._used
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        if kind is None:
+            self._scratch._used = self._used

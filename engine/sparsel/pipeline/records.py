@@ -18,9 +18,9 @@ from sparsel.model.tuples import NamedTuple
 from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import address_of
-from sparsel.native.buffers import Scratch, as_bytes, as_items
+from sparsel.native.buffers import Scratch, as_bytes, as_items, as_rows
 from sparsel.native.program import Remap
-from sparsel.runtime.store import Block, Spilled, read_spilled
+from sparsel.runtime.store import Block, Spilled, load_block, read_spilled
 
 
 class Records(Protocol):
@@ -103,6 +103,21 @@ class Unpacked(NamedTuple):
         return records[:count], rounded
 
 
+class Kept(NamedTuple):
+    """Records that have a block to themselves."""
+
+    block: Block
+    length: int
+    stride: int
+
+    def load(self, scratch: Scratch) -> memoryview:
+        if isinstance(self.block, Spilled):
+            return as_rows(load_block(self.block, scratch), self.stride)
+        records = scratch.take_rows(self.length, self.stride)
+        batch_ops.copy(self.block, records)
+        return records
+
+
 class Runs:
     """Blocks of records, each grouped by bucket, with where each bucket starts in it."""
 
@@ -135,10 +150,6 @@ class Slices(NamedTuple):
     begin: int
     end: int
     length: int
-
-    @classmethod
-    def of_block(cls, block: Block, length: int, stride: int) -> "Slices":
-        return cls(Runs([block], [array("I", [0, length]).tobytes()], stride), 0, 0, 1, length)
 
     def _spans(self) -> list[range]:
         """The bucket's records in each run."""

@@ -17,7 +17,7 @@ from sparsel.native import batch_ops, record_ops
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch, as_bytes, as_rows
 from sparsel.pipeline.partitioning import PackedFeed, Partitioner, Sizes
-from sparsel.pipeline.records import Packer, Records, Slices, Unpacked
+from sparsel.pipeline.records import Kept, Packer, Records, Slices, Unpacked
 from sparsel.pipeline.reducing import DuplicateError as DuplicateError
 from sparsel.pipeline.reducing import Rules, thin_out
 from sparsel.runtime.job import Job
@@ -161,13 +161,15 @@ def _describe(
     return Piece(home, keys, len(records), first, last, changes, extremes)
 
 
+def _parts(feeds: Sequence[PackedFeed]) -> list[tuple[Chunk, Packer]]:
+    return [(chunk, each) for feed, packers in feeds for chunk in feed.chunks for each in packers]
+
+
 def _describe_in_order(feeds: Sequence[PackedFeed], rules: Rules, job: Job) -> list[_Outcome]:
     """Entries that are known to be in order stay where they are, and are packed on demand."""
     if rules.drop_zeros:
         feeds = [(feed, list(map(_dropping_fill, packers))) for feed, packers in feeds]
-    parts = [
-        (chunk, packer) for feed, packers in feeds for chunk in feed.chunks for packer in packers
-    ]
+    parts = _parts(feeds)
     if (
         rules.spans
         or rules.watched
@@ -215,7 +217,10 @@ def _sort_buckets(
     feeds: Sequence[PackedFeed], rules: Rules, shelf: str, job: Job, release: bool
 ) -> list[_Outcome]:
     count = sum(chunk.length * len(packers) for feed, packers in feeds for chunk in feed.chunks)
-    sizes, run_shelf = Sizes.for_records(count, rules.keys, job), new_shelf()
+    sizes = Sizes.for_records(count, rules.keys, job)
+    if 0 < count <= min(sizes.bucket, sizes.run) and job.tuning.fast_paths and not job.cluster:
+        return _sort_at_once(feeds, rules, shelf, job, release)
+    run_shelf = new_shelf()
     group_bits = rules.keys.fields[-1].mask.bit_length() if rules.slots else 0
     partitioner = Partitioner(rules.keys, group_bits, sizes, run_shelf, job)
     buckets: list[list[Slices]] = []
@@ -238,22 +243,60 @@ def _sort_buckets(
     return [*outcomes, _Outcome(None, 0, partitioner.rounded)]
 
 
+def _sort_at_once(
+    feeds: Sequence[PackedFeed], rules: Rules, shelf: str, job: Job, release: bool
+) -> list[_Outcome]:
+    """A small tensor is one bucket as it is, and partitioning would take longer than sorting."""
+    task = partial(_pack_and_sort, rules, job.store, shelf)
+    outcomes = list(job.run("sorting", task, [Unpacked(_parts(feeds))], lambda all_: all_.length))
+    for feed, _ in feeds:
+        if release and feed.release:
+            for chunk in (*feed.chunks, None):
+                feed.release(chunk)
+    return outcomes
+
+
+def _pack_and_sort(
+    rules: Rules, store: Store, shelf: str, unpacked: Unpacked, scratch: Scratch
+) -> _Outcome:
+    records, rounded = unpacked.load_counting(scratch)
+    if not records:
+        return _Outcome(None, 0, rounded)
+    records, _ = record_ops.sort(rules.keys, records, scratch)
+    keys, records, repeats = _reduced(rules, records, [], scratch)
+    home = _kept(keys, records, store, shelf, scratch)
+    return _Outcome(_describe(rules, keys, home, records, repeats), repeats, rounded)
+
+
 def _sort_bucket(
     rules: Rules, store: Store, shelf: str, portions: list[Slices], scratch: Scratch
 ) -> _Outcome:
-    home, keys = portions[0], rules.keys
-    records, moved = record_ops.sort(keys, home.load(scratch), scratch)
+    home = portions[0]
+    records, moved = record_ops.sort(rules.keys, home.load(scratch), scratch)
+    keys, records, repeats = _reduced(rules, records, portions[1:], scratch)
+    if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
+        kept = _kept(keys, records, store, shelf, scratch)
+        return _Outcome(_describe(rules, keys, kept, records, repeats), repeats)
+    if moved or len(records) < home.length:
+        home = home.overwritten(records)
+    return _Outcome(_describe(rules, keys, home, records, repeats), repeats)
+
+
+def _kept(keys: Keys, records: memoryview, store: Store, shelf: str, scratch: Scratch) -> Kept:
+    block = store.keep(shelf, records.nbytes, partial(batch_ops.copy, records), scratch)
+    return Kept(block, len(records), keys.stride)
+
+
+def _reduced(
+    rules: Rules, records: memoryview, more: list[Slices], scratch: Scratch
+) -> tuple[Keys, memoryview, int]:
+    """Sorted records and any `more` of their one key, merged: keys, records and repeats."""
+    keys = rules.keys
     repeats = len(records) - 1 - record_ops.count_changes(keys, records, len(keys.fields))
-    merges = (repeats and rules.duplicates != "keep") or len(portions) > 1
+    merges = (repeats and rules.duplicates != "keep") or more
     if merges or rules.drop_zeros or rules.slots:
-        plain, repeats = thin_out(rules, records, portions[1:], scratch)
+        plain, repeats = thin_out(rules, records, more, scratch)
         # A sum may have no code, and then this one bucket stays plain.
         coded = record_ops.coded_records(keys, plain, scratch) if keys.is_coded else None
         keys, records = (keys.plain(), plain) if coded is None else (keys, coded)
-
-    if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
-        block = store.keep(shelf, records.nbytes, partial(batch_ops.copy, records), scratch)
-        home = Slices.of_block(block, len(records), keys.stride)
-    elif moved or len(records) < home.length:
-        home = home.overwritten(records)
-    return _Outcome(_describe(rules, keys, home, records, repeats), repeats)
+    return keys, records, repeats

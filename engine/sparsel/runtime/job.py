@@ -62,8 +62,10 @@ class Job:
         if settings.tmp_dir is not None and not os.path.isdir(settings.tmp_dir):
             raise ResourceError("the folder for spill files does not exist", path=settings.tmp_dir)
 
-        self.memory = settings.memory or machine.available_memory() * 3 // 4
-        wanted = settings.threads or machine.core_count()
+        self.memory = settings.memory or (
+            machine.recently(machine.available_memory) * 3 // (4 * settings.sharers)
+        )
+        wanted = settings.threads or machine.recently(machine.core_count)
         self.threads = threads_that_fit(min(wanted, _most_threads(self.memory)))
         share = self.memory // (2 * self.threads)
         if settings.scheduler and shared_folder is not None:
@@ -218,7 +220,9 @@ class Job:
         """
         if self.cluster and not here:
             return self.cluster.map(task, items)
-        if bulky or self.threads == 1:
+        if len(items) == 1 or self.threads == 1:
+            return (self._perform(task, item) for item in items)
+        if bulky:
             return self.stream(task, items)
         answers = self.stream(partial(self._perform_all, task), self._shares(items))
         return chain.from_iterable(answers)

@@ -2,9 +2,13 @@
 
 import os
 import resource
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
+_FRESH_SECONDS = 0.05
+_NO_LIMIT = 2**62  # Version 1 spells it as a huge number.
 _CGROUPS = "/sys/fs/cgroup"
 _MEMBERSHIP = "/proc/self/cgroup"
 _CPU_QUOTAS = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
@@ -13,6 +17,16 @@ _MEMORY_LIMITS = {
     "memory.high": "memory.current",  # Past it, a process is slowed almost to a stop.
     "memory.limit_in_bytes": "memory.usage_in_bytes",
 }
+
+
+def recently(survey: Callable[[], int]) -> int:
+    """A survey's answer, perhaps from a moment ago: asking takes as long as a small job does."""
+    return _surveyed(survey, time.monotonic() // _FRESH_SECONDS)
+
+
+@lru_cache(4)
+def _surveyed(survey: Callable[[], int], moment: float) -> int:
+    return survey()
 
 
 def core_count() -> int:
@@ -41,7 +55,8 @@ def available_memory() -> int:
         for limit, usage in _MEMORY_LIMITS.items():
             with suppress(OSError, ValueError):  # No such file, or no limit: "max".
                 room.append(most := int(_read(f"{folder}/{limit}")))
-                room.append(most - int(_read(f"{folder}/{usage}")) + _clean_cache(folder))
+                if most < _NO_LIMIT:
+                    room.append(most - int(_read(f"{folder}/{usage}")) + _clean_cache(folder))
     for kind, usage in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
         if (cap := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
             with suppress(OSError, ValueError):

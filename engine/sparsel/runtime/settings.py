@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,6 +10,7 @@ from sparsel.model.errors import SparselWarning, UsageError
 from sparsel.model.limits import MAX_THREADS
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import parse_bytes
+from sparsel.runtime.machine import core_count
 
 
 class Progress(NamedTuple):
@@ -40,6 +41,7 @@ class Settings(NamedTuple):
     on_warning: Callable[[SparselWarning], None] | None = None
     tuning: Tuning = Tuning()
     durable: bool = False
+    sharers: int = 1  # Processes like this one, among which the free memory is shared out.
 
 
 _current: ContextVar[Settings | None] = ContextVar("sparsel_settings", default=None)
@@ -57,6 +59,13 @@ def overridden(**changes: Any) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def sharing_machine(processes: int) -> AbstractContextManager[None]:
+    """Inside, jobs leave room for those of the other processes."""
+    return overridden(
+        threads=-(-(current_settings().threads or core_count()) // processes), sharers=processes
+    )
 
 
 @contextmanager

@@ -21,6 +21,8 @@ _UNTOUCHED_BYTES = 2**25  # Scratch that is mapped ahead of its use.
 
 def threads_that_fit(wanted: int) -> int:
     """Fewer, if the process may map too little. A thread maps far more than it ever touches."""
+    if wanted == 1:
+        return 1
     addresses, data, stack = map(
         _limit, (resource.RLIMIT_AS, resource.RLIMIT_DATA, resource.RLIMIT_STACK)
     )

@@ -6,7 +6,7 @@ import signal
 import stat
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
 
@@ -51,8 +51,9 @@ def commit_together() -> Iterator[None]:
             group = _Group([], [])
         else:
             _place(group.drafts)
+            group.drafts.clear()
     finally:
-        with _signals_held():
+        with _signals_held() if group.drafts or group.folders else nullcontext():
             _group.reset(token)
             for draft in group.drafts:
                 discard(draft.path)
@@ -111,6 +112,22 @@ def abandon_all() -> None:
 def _place(drafts: Sequence[Draft]) -> None:
     for job in dict.fromkeys(draft.job for draft in drafts):
         release_inputs(job)
+    if len(drafts) == 1 and not os.path.isdir(drafts[0].path):
+        _place_file(drafts[0])
+    elif drafts:
+        _place_all(drafts)
+
+
+def _place_file(draft: Draft) -> None:
+    """One rename is all or nothing by itself, so there is no signal to hold or step to undo."""
+    try:
+        os.replace(draft.path, draft.target)
+    except OSError as error:
+        raise from_os_error(error, "write", draft.name) from None
+    _unfinished.pop(draft.path, None)
+
+
+def _place_all(drafts: Sequence[Draft]) -> None:
     with _signals_held():
         with ExitStack() as undoing:
             for draft in drafts:

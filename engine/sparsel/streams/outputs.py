@@ -61,8 +61,13 @@ class Output:
             return
         if self._target.endswith(os.sep) and not self._is_folder:
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-        self._target = os.path.realpath(self._target)  # Write through a link, not over it.
-        if os.path.exists(self._target):
+        # Most outputs are new files, which are not worth a look at every folder above them.
+        is_new = not (self._is_folder or ".." in self._target or os.path.lexists(self._target))
+        if is_new and not self._job.cluster:
+            self._target = os.path.abspath(self._target)
+        else:
+            self._target = os.path.realpath(self._target)  # Write through a link, not over it.
+        if not is_new and os.path.exists(self._target):
             if os.path.isdir(self._target) != self._is_folder:
                 code = errno.ENOTDIR if self._is_folder else errno.EISDIR
                 raise OSError(code, os.strerror(code))
