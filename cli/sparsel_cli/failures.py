@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import NoReturn
 
-from sparsel import ResourceError, SparselError, SparselWarning, UsageError, resources
-from sparsel.frontend import from_os_error
+from sparsel import ResourceError, SparselError, SparselWarning, UsageError
+from sparsel.frontend import from_os_error, overridden
 from sparsel_cli.journal import journal
 from sparsel_cli.terminal import columns, has_colour, print_err, print_json, printable
 
@@ -88,7 +88,7 @@ def about(inputs: Sequence[str], as_json: bool) -> Iterator[None]:
         _warn(SparselWarning(warning.message, warning.path or name))
 
     try:
-        with resources(on_warning=warn):
+        with overridden(on_warning=warn):
             yield
     except BrokenPipeError:
         raise

@@ -51,6 +51,7 @@ from sparsel.runtime.cluster import keeping_local_cluster as keeping_local_clust
 from sparsel.runtime.machine import available_memory as available_memory
 from sparsel.runtime.machine import core_count as core_count
 from sparsel.runtime.settings import current_settings as current_settings
+from sparsel.runtime.settings import overridden as overridden
 from sparsel.runtime.settings import sharing_machine as sharing_machine
 from sparsel.runtime.store import Store as Store
 from sparsel.runtime.store import new_shelf as new_shelf

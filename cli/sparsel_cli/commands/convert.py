@@ -1,6 +1,5 @@
 """sparsel convert"""
 
-
 import sparsel
 from sparsel import UsageError
 from sparsel.frontend import is_stream, leaving_no_empty_folders

@@ -84,4 +84,6 @@ def write(work: Work, target: Target, destination: Destination) -> Written:
         opened = work.open(job, target.dtype)
         if opened.outline:
             destination.check(opened.outline, opened.format, target)
-        return destination.write(opened.load(), target, output, job)
+        source = opened.load()
+        is_checked = (source.entries.outline, source.format) == (opened.outline, opened.format)
+        return destination.write(source, target, output, job, is_checked)

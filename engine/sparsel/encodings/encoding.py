@@ -97,8 +97,7 @@ class Encoding:
 
     @property
     def map(self) -> str:
-        dimensions = ", ".join(f"d{dimension}" for dimension in range(self.rank))
-        return f"({dimensions}) -> ({', '.join(map(str, self.levels))})"
+        return _map_of(self.rank, tuple(self.levels))
 
     @property
     def has_fill(self) -> bool:
@@ -106,6 +105,8 @@ class Encoding:
         return not self.levels or self.levels[-1].traits.fills
 
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
+        if pos_width is self.pos_width and crd_width is self.crd_width:
+            return self
         check_width(pos_width)
         check_width(crd_width)
         changed = object.__new__(Encoding)  # The levels have been checked.
@@ -130,6 +131,12 @@ class Encoding:
 _name_of = lru_cache(_REMEMBERED)(short_name)
 
 
+@lru_cache(_REMEMBERED)
+def _map_of(rank: int, levels: tuple[Level, ...]) -> str:
+    dimensions = ", ".join(f"d{dimension}" for dimension in range(rank))
+    return f"({dimensions}) -> ({', '.join(map(str, levels))})"
+
+
 def expand_file(text: str) -> str:
     """Return the contents of the file that `@file` names, or any other text as it is."""
     if not text.startswith("@"):
@@ -144,7 +151,8 @@ def expand_file(text: str) -> str:
 def fit_blocks(encoding: Encoding, shape: Shape, pad: bool) -> Shape:
     """Return the shape in whole blocks, which it must be already unless `pad` is set."""
     sizes = list(shape)
-    for dimension, operator, block in (level.axis for level in encoding.levels):
+    for level in encoding.levels:
+        dimension, operator, block = level.axis
         if operator == "mod" and shape[dimension] % block:
             sizes[dimension] += -shape[dimension] % block
             if not pad:
@@ -161,7 +169,12 @@ def node_spans(encoding: Encoding) -> tuple[int, ...]:
 
     A nonunique level repeats its coordinate for everything below it, down to any level that fills.
     """
-    levels, spans, span = encoding.levels, [], -1
+    return _node_spans(tuple(encoding.levels))
+
+
+@lru_cache(_REMEMBERED)
+def _node_spans(levels: tuple[Level, ...]) -> tuple[int, ...]:
+    spans, span = [], -1
     for depth, level in enumerate(levels):
         if span and not level.unique:
             span = next((at for at in range(depth, len(levels)) if levels[at].traits.fills), 0)

@@ -1,6 +1,7 @@
 """The size and type of every array of a stored tensor, known before any is allocated."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sparsel.encodings.encoding import WIDTHS, Encoding
@@ -51,26 +52,14 @@ class Layout(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(spec.nbytes for spec in self.arrays)
+        return _arrays_of(self.encoding, self.dtype, tuple(self.nodes))[1]
 
     def parents(self, depth: int) -> int:
         return self.nodes[depth - 1] if depth else 1
 
     @property
     def arrays(self) -> list[ArraySpec]:
-        specs = []
-        for depth, level in enumerate(self.encoding.levels):
-            if level.traits.positions_per_parent:
-                length = level.traits.positions_length(self.parents(depth))
-                specs.append(
-                    ArraySpec("positions", depth, index_type(self.encoding.pos_width), length)
-                )
-            if level.traits.has_coordinates:
-                dtype = index_type(self.encoding.crd_width, signed=level.axis.is_diagonal)
-                specs.append(ArraySpec("coordinates", depth, dtype, self.nodes[depth]))
-        if self.dtype.itemsize:
-            specs.append(ArraySpec("values", None, self.dtype, self.entries))
-        return specs
+        return list(_arrays_of(self.encoding, self.dtype, tuple(self.nodes))[0])
 
     def summary(self) -> dict[str, Any]:
         """The JSON form of the layout."""
@@ -82,6 +71,24 @@ class Layout(NamedTuple):
             "level_sizes": list(self.level_sizes),
             "encoding": str(self.encoding),
         }
+
+
+@lru_cache(16)
+def _arrays_of(
+    encoding: Encoding, dtype: ValueType, nodes: tuple[int, ...]
+) -> tuple[tuple[ArraySpec, ...], int]:
+    """The arrays, and their bytes. Remembered, since every stage of a job asks again."""
+    specs, counts = [], (1, *nodes)
+    for depth, level in enumerate(encoding.levels):
+        if level.traits.positions_per_parent:
+            length = level.traits.positions_length(counts[depth])
+            specs.append(ArraySpec("positions", depth, index_type(encoding.pos_width), length))
+        if level.traits.has_coordinates:
+            item = index_type(encoding.crd_width, signed=level.axis.is_diagonal)
+            specs.append(ArraySpec("coordinates", depth, item, nodes[depth]))
+    if dtype.itemsize:
+        specs.append(ArraySpec("values", None, dtype, counts[-1]))
+    return tuple(specs), sum(spec.nbytes for spec in specs)
 
 
 def index_type(width: int | None, signed: bool = False) -> ValueType:
@@ -121,6 +128,9 @@ def greatest_position(encoding: Encoding, nodes: Sequence[int]) -> int:
 
 def with_default_widths(encoding: Encoding, shape: Shape, nodes: Sequence[int]) -> Encoding:
     """State any unstated width: 32 bits where a signed 32-bit integer is enough, else 64."""
+    blocks = [level.axis.operand for level in encoding.levels]
+    if max((sum(shape), *blocks, *nodes)) < 2**31:  # A diagonal is within the sum of two sizes.
+        return encoding.with_widths(encoding.pos_width or 32, encoding.crd_width or 32)
     ranges = [
         coordinate_range(level, shape) for level in encoding.levels if level.traits.has_coordinates
     ]

@@ -92,11 +92,14 @@ class Destination(NamedTuple):
             if format_.check:
                 format_.check(outline, encoding, self.symmetry)
 
-    def write(self, source: Source, target: Target, output: Output, job: Job) -> Written:
-        """Convert, write and commit."""
+    def write(
+        self, source: Source, target: Target, output: Output, job: Job, is_checked: bool = False
+    ) -> Written:
+        """Convert, write and commit. If the source `is_checked`, it has passed `check`."""
         format_ = self._format_for(source.format)
         assert format_.write
-        self.check(source.entries.outline, source.format, target)
+        if not is_checked:
+            self.check(source.entries.outline, source.format, target)
         if target.encoding is None:
             target = target._replace(encoding=_default_encoding(format_, source))
         result = convert(source, target, job, wants_arrays=not format_.lists_entries)

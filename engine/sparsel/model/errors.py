@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 _INNER_MODULES = ("sparsel", "contextlib")
 
@@ -83,14 +82,18 @@ def warn_caller(warning: SparselWarning) -> None:
     warnings.warn(warning, stacklevel=level)
 
 
-@contextmanager
-def blaming(path: str) -> Iterator[None]:
+class blaming:
     """Name this file in any error that names none."""
-    try:
-        yield
-    except SparselError as error:
-        error.path = error.path or path
-        raise
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, SparselError):
+            error.path = error.path or self._path
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> UsageError:

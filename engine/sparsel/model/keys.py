@@ -1,7 +1,6 @@
 """How level coordinates pack into sort keys, and keys and values into records."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 from sparsel.model.dtypes import ValueType
 from sparsel.model.tuples import NamedTuple
@@ -33,17 +32,14 @@ class Keys(NamedTuple):
 
     @classmethod
     def for_sizes(cls, sizes: Sequence[int], dtype: ValueType) -> "Keys":
-        words: list[list[int]] = [[]]
-        for bits in (max(size - 1, 0).bit_length() for size in sizes):
-            if sum(words[-1]) + bits > 64:
-                words.append([])
-            words[-1].append(bits)
-        fields = tuple(
-            Field(word, 64 - used, (1 << bits) - 1)
-            for word, widths in enumerate(words)
-            for bits, used in zip(widths, accumulate(widths), strict=True)
-        )
-        return cls(fields, len(words), dtype)
+        fields, word, free = [], 0, 64
+        for size in sizes:
+            bits = max(size - 1, 0).bit_length()
+            if bits > free:
+                word, free = word + 1, 64
+            free -= bits
+            fields.append(Field(word, free, (1 << bits) - 1))
+        return cls(tuple(fields), word + 1, dtype)
 
     @property
     def spare(self) -> int:
@@ -57,7 +53,7 @@ class Keys(NamedTuple):
     @property
     def stride(self) -> int:
         """Words in a record."""
-        return self.words if self.is_coded else self.words + (self.dtype.itemsize + 7) // 8
+        return self.words + ((self.dtype.itemsize + 7) // 8 if self.decimals is None else 0)
 
     def coded(self, codings: Sequence[Coding]) -> "Keys":
         """Keys for coded records, if codes of all these kinds fit on one scale; else these keys."""
@@ -67,11 +63,12 @@ class Keys(NamedTuple):
         return self._replace(decimals=decimals) if fits else self
 
     def plain(self) -> "Keys":
-        return self._replace(decimals=None)
+        return self if self.decimals is None else self._replace(decimals=None)
 
     def key_of(self, records: memoryview, at: int) -> Key:
         words = [records[at, word] for word in range(self.words)]
-        return [*words[:-1], words[-1] >> self.spare << self.spare]
+        words[-1] &= -1 << self.spare
+        return words
 
     def unpack(self, key: Key) -> tuple[int, ...]:
         return tuple(key[word] >> shift & mask for word, shift, mask in self.fields)

@@ -17,6 +17,9 @@ MIRRORS = {
     "skew-symmetric": lib.SPL_NEGATED,
     "hermitian": lib.SPL_CONJUGATED,
 }
+_IS_SIGNED = {
+    order + code: code.islower() for order in ("", "<", "=", "@") for code in "bhilqBHILQ"
+}
 _ANY_POINTER = ffi.typeof("void *")
 
 
@@ -79,14 +82,14 @@ def is_signed(items: Items) -> bool:
 
 
 def indices_at(items: Items, length: int) -> tuple[Any, int, bool]:
-    code = view_of(items).format.lstrip("<=@")
-    require(code.lower() in "bhilq" and len(items) >= length)
-    return start_of(items), items.itemsize, code.islower()
+    signed = _IS_SIGNED.get(view_of(items).format)
+    require(signed is not None and len(items) >= length)
+    return start_of(items), items.itemsize, bool(signed)
 
 
 def records_at(keys: Keys, records: memoryview) -> Any:
-    require(records.shape == (len(records), keys.stride))
-    return words_at(records)
+    require(records.shape == (len(records), keys.stride) and records.itemsize == 8)
+    return start_of(records)
 
 
 def batch_struct(batch: Batch) -> tuple[Any, Any]:

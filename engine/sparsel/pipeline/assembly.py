@@ -94,6 +94,8 @@ def _fit_widths(
 ) -> Encoding:
     encoding = sorted_.encoding
     pos_width, crd_width = encoding.pos_width, encoding.crd_width
+    if not (pos_width or crd_width or any(piece.extremes for piece in sorted_.pieces)):
+        return encoding
     position = greatest_position(encoding, nodes)
     if pos_width and (needed := narrowest_width(0, position)) > pos_width:
         if not widen_pos:
@@ -137,7 +139,7 @@ def _extreme_coordinates(sorted_: Sorted, nodes: tuple[int, ...]) -> Iterator[tu
 
 def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:
     own_bytes = sorted_.length * (8 * len(layout.shape) + 16)
-    if layout.nbytes > max(machine.physical_memory(), MAX_FILL_FACTOR * own_bytes):
+    if layout.nbytes > MAX_FILL_FACTOR * own_bytes and layout.nbytes > machine.physical_memory():
         levels = layout.encoding.levels
         filling = (at for at, level in enumerate(levels) if level.traits.fills)
         depth = max(filling, key=layout.nodes.__getitem__, default=0)
@@ -216,6 +218,10 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
         )
         for level, span in zip(levels, spans, strict=True)
     )
+    if len(sorted_.pieces) == 1:  # As for any small tensor.
+        (only,), whole = sorted_.pieces, {spec: range(spec.length) for spec in specs}
+        yield Assembly(only.keys, plans, only.records, None, (0,) * len(levels), whole)
+        return
     totals = [list(accumulate(sorted_.opened(span), initial=0)) for span in spans]
     starts, previous = dict.fromkeys(specs, 0), None
     for number, piece in enumerate(sorted_.pieces or [None]):
@@ -257,11 +263,13 @@ def assembly_tasks(sorted_: Sorted, layout: Layout, most_bytes: int, job: Job) -
     tasks = []
     for task in _piece_tasks(sorted_, layout):
         rounds = -(-task.nbytes // most_bytes)
-        is_whole = rounds == 1 and job.tuning.fast_paths
+        if rounds == 1:
+            tasks.append(task._replace(is_whole=job.tuning.fast_paths))
+            continue
         for at in range(rounds):
             windows = {
                 spec: window[len(window) * at // rounds : len(window) * (at + 1) // rounds]
                 for spec, window in task.windows.items()
             }
-            tasks.append(task._replace(windows=windows, is_whole=is_whole))
+            tasks.append(task._replace(windows=windows))
     return tasks

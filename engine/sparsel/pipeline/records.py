@@ -42,10 +42,9 @@ class Packer(NamedTuple):
 
     @classmethod
     def for_recipe(cls, recipe: Recipe, keys: Keys, encoding: Encoding, shape: Shape) -> "Packer":
-        programs = (
-            remap.to_levels(start, encoding, shape) for start in (recipe.remap, Remap(len(shape)))
-        )
-        return cls(recipe, keys, *programs)
+        fused = remap.to_levels(recipe.remap, encoding, shape)
+        after_casts = remap.to_levels(Remap(len(shape)), encoding, shape) if recipe.casts else fused
+        return cls(recipe, keys, fused, after_casts)
 
     def for_keys_only(self) -> "Packer":
         return self._replace(keys=self.keys.plain()._replace(dtype=PATTERN))

@@ -1,7 +1,7 @@
 """Entries to sorted, reduced and counted pieces: the middle of the pipeline."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
 
 from sparsel.encodings.encoding import Encoding, dimension_order, node_spans
@@ -73,11 +73,11 @@ class Sorted(NamedTuple):
         """How many nodes each piece opens in a level with this span."""
         if span == 0:
             return [piece.length for piece in self.pieces]
-        counts, previous = [], None
-        for piece in self.pieces:
-            inside = piece.changes.get(span, piece.length - 1)
-            counts.append(inside + (self.keys.unpack(piece.first)[:span] != previous))
-            previous = self.keys.unpack(piece.last)[:span]
+        counts = [1 + piece.changes.get(span, piece.length - 1) for piece in self.pieces]
+        for at, (before, piece) in enumerate(pairwise(self.pieces), 1):
+            counts[at] -= (
+                self.keys.unpack(piece.first)[:span] == self.keys.unpack(before.last)[:span]
+            )
         return counts
 
 
@@ -99,9 +99,8 @@ def sort(
     shape = entries.shape
     keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
     spans, watched = _counted_spans(encoding), _watched_levels(encoding, shape)
-    rules = Rules(shape, encoding, keys, duplicates, drop_zeros, spans, watched)
-    if job.tuning.fast_paths:
-        rules = rules._replace(keys=_shortest_keys(entries, keys))
+    shortest = _shortest_keys(entries, keys) if job.tuning.fast_paths else keys
+    rules = Rules(shape, encoding, shortest, duplicates, drop_zeros, spans, watched)
     feeds = [
         (feed, [Packer.for_recipe(recipe, rules.keys, encoding, shape) for recipe in feed.recipes])
         for feed in entries.feeds
@@ -132,6 +131,7 @@ def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
     return keys.coded(list(filter(None, codings))) if codings and all(codings) else keys
 
 
+@lru_cache(16)
 def _counted_spans(encoding: Encoding) -> frozenset[int]:
     levels = zip(encoding.levels, node_spans(encoding), strict=True)
     spans = {span for level, span in levels if not level.traits.fills}
@@ -139,6 +139,8 @@ def _counted_spans(encoding: Encoding) -> frozenset[int]:
 
 
 def _watched_levels(encoding: Encoding, shape: Shape) -> tuple[int, ...]:
+    if encoding.crd_width is None and sum(shape) < 2**63:  # Even a diagonal fits 64 bits.
+        return ()
     return tuple(
         depth
         for depth, level in enumerate(encoding.levels)

@@ -30,6 +30,8 @@ def compression_of(head: bytes) -> Compression | None:
 
 def split_compression(name: str) -> tuple[str, Compression | None]:
     """Return a file's name without any suffix of compression, and that compression."""
+    if name.rpartition(".")[2].lower() not in COMPRESSIONS:
+        return name, None
     stem, suffix = os.path.splitext(name)
     return next(
         ((stem, known) for known in COMPRESSIONS if suffix.lower() == f".{known}"), (name, None)

@@ -5,7 +5,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -26,8 +26,7 @@ class _Rewound(io.RawIOBase):
 
     def __init__(self, stream: Any, compression: str | None = None) -> None:
         self._stream, self._compression = stream, compression
-        with self._blaming_compression():
-            self.head: bytes = stream.read(_HEAD_BYTES)
+        self.head: bytes = self._blamed(stream.read, _HEAD_BYTES)
         self._unread = self.head
 
     def readable(self) -> bool:
@@ -38,15 +37,13 @@ class _Rewound(io.RawIOBase):
             count = min(len(buffer), len(self._unread))
             buffer[:count], self._unread = self._unread[:count], self._unread[count:]
             return count
-        with self._blaming_compression():
-            # One system call at a time, or a signal could not end the wait on a silent pipe.
-            read = self._stream.readinto if self._compression else self._stream.readinto1
-            return int(read(buffer))
+        # One system call at a time, or a signal could not end the wait on a silent pipe.
+        read = self._stream.readinto if self._compression else self._stream.readinto1
+        return int(self._blamed(read, buffer))
 
-    @contextmanager
-    def _blaming_compression(self) -> Iterator[None]:
+    def _blamed(self, read: Callable[[Any], Any], argument: Any) -> Any:
         try:
-            yield
+            return read(argument)
         except Exception as error:  # Each codec has exceptions of its own.
             if not self._compression or isinstance(error, MemoryError | SparselError):
                 raise

@@ -48,8 +48,9 @@ class Watch:
         self.stamps.setdefault(file, Stamp.of(file if descriptor is None else descriptor))
 
     def check(self) -> None:
-        if any(Stamp.of(file) != stamp for file, stamp in list(self.stamps.items())):
-            raise changed(self.name) from None
+        for file, stamp in list(self.stamps.items()):
+            if Stamp.of(file) != stamp:
+                raise changed(self.name) from None
 
     @contextmanager
     def checked(self) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Matrix Market, with the vector and tensor objects and GraphBLAS's type comment."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import transforms
@@ -154,7 +154,8 @@ def _other_counts(shape: Shape, symmetry: str) -> dict[int, str | None]:
     return counts
 
 
-def _banner_words(banner: Line) -> list[str]:
+@lru_cache(16)  # The files of a collection have the same few.
+def _banner_words(banner: Line) -> tuple[str, ...]:
     words = re.findall(r'[^\s,;"]+', _BANNER.sub("", banner.text, 1))
     if len(words) != len(_BANNER_WORDS):
         raise banner.error(
@@ -166,7 +167,7 @@ def _banner_words(banner: Line) -> list[str]:
             raise banner.error(
                 f"unknown {what} {quote(word)}", f"expected one of {', '.join(known)}", word
             )
-    return [word.lower() for word in words]
+    return tuple(word.lower() for word in words)
 
 
 def _graphblas_type(line: Line) -> ValueType | None:
