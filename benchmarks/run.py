@@ -16,6 +16,7 @@ import chart
 import memory
 import mlir_peer
 import sparsel
+from array_jobs import ARRAY_JOBS, ArrayJob, clear_results, results_agree
 from measure import FIXED_BYTES, SPARSEL, Command, Cost, best, convert
 from sparsel_cli.parsing import Request, parse
 from workloads import WORKLOADS, prepare
@@ -49,10 +50,10 @@ class Bench:
     def __init__(self, folder: Path, scale: float, runs: int, chart_path: Path | None) -> None:
         self.folder, self.scale, self.runs, self.chart_path = folder, scale, runs, chart_path
 
-    def entries(self, name: str, times: int = 1) -> int:
+    def entries(self, name: str, times: float = 1) -> int:
         return round(WORKLOADS[name].entries * self.scale * times)
 
-    def file(self, name: str, times: int = 1) -> Path:
+    def file(self, name: str, times: float = 1) -> Path:
         return prepare(self.folder, name, self.entries(name, times))
 
     def race(self, name: str, options: str, our_suffix: str, their_suffix: str) -> list[Cost]:
@@ -82,6 +83,39 @@ class Bench:
             yield *rows[-1], theirs.seconds / ours.seconds, *peaks
         if self.chart_path:
             chart.draw(rows, self.chart_path)
+
+    def inputs(self, job: ArrayJob, times: float = 1) -> list[Path]:
+        paths = [self.file(name, times) for name in job.inputs.split()]
+        return sorted(paths[0].iterdir()) if paths[0].is_dir() else paths
+
+    def arrays(self) -> Table:
+        yield "Job", "sparsel, s", "Peer, s", "Ratio"
+        for title, job in ARRAY_JOBS.items():
+            inputs, rounds = self.inputs(job), []
+            for _ in range(self.runs):
+                clear_results(self.folder)
+                pair = [job.ours(inputs, self.folder), job.theirs(inputs, self.folder)]
+                rounds.append(best(pair, 1))
+            if not results_agree(self.folder):
+                sys.exit(f"{title}: the results differ")
+            ours, theirs = (min(costs).seconds for costs in zip(*rounds, strict=True))
+            yield title, ours, theirs, theirs / ours
+
+    def growth(self) -> Table:
+        yield "Job", "A tenth of the entries, s", "All, s", "Ratio"
+        sizes, target = (0.1, 1), self.folder / "ours"
+        jobs = {
+            title: [
+                convert(self.file(name, n), options, target / f"result.{suffix}") for n in sizes
+            ]
+            for title, (name, options, suffix, _) in COMMANDS.items()
+        }
+        for title, job in ARRAY_JOBS.items():
+            jobs[title] = [job.ours(self.inputs(job, n), self.folder) for n in sizes]
+        for title, pair in jobs.items():
+            clear_results(self.folder)
+            tenth, whole = (cost.seconds for cost in best(pair, self.runs))
+            yield title, tenth, whole, whole / tenth
 
     def calls(self) -> Table:
         yield "Call, on reals as CSR", "sparsel, s", "Peer, s", "Ratio"
@@ -242,7 +276,17 @@ def agree(ours: Path, theirs: Path) -> bool:
 
 
 def main() -> None:
-    tables = ("commands", "calls", "cliffs", "threads", "small", "memory", "large")
+    tables = (
+        "commands",
+        "arrays",
+        "calls",
+        "cliffs",
+        "threads",
+        "growth",
+        "small",
+        "memory",
+        "large",
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only",

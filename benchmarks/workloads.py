@@ -1,4 +1,4 @@
-"""The benchmark tensors. Polars writes them, so the files owe nothing to sparsel."""
+"""The benchmark tensors. Other libraries write them, so the files owe nothing to sparsel."""
 
 import gzip
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import io, sparse
 
 SQUARE = (1_000_000, 1_000_000)
 CELLS = (30_000, 100_000)
@@ -114,6 +115,29 @@ def _matrix(field: str, indices: Callable[[int], pl.DataFrame], **style: Any) ->
     return Workload(10**7, lambda path, count: _save_matrix(path, indices(count), field, **style))
 
 
+def _stored(path: Path, count: int, layout: str = "csr", edits: int = 0) -> None:
+    rows, columns, values = _valued(_draw(SQUARE, (1, 1), count), "real")
+    indices = tuple(each.to_numpy().astype(np.int32) - 1 for each in (rows, columns))
+    matrix = sparse.coo_array((values.to_numpy(writable=True), indices), SQUARE).asformat(layout)
+    matrix.data[np.linspace(0, count - 1, edits, dtype=int)] += 0.5
+    sparse.save_npz(path, matrix, compressed=False)
+
+
+def _pruned(path: Path, count: int, group: int, kept: int) -> None:
+    """Weights of which the largest few in each group of a row are kept."""
+    rng, width = np.random.default_rng(count), 8192
+    table = 1 + rng.random((max(count * group // kept // width, 1) * width // group, group), "f4")
+    np.put_along_axis(table, table.argpartition(-kept, 1)[:, :-kept], 0, 1)
+    np.save(path, table.reshape(-1, width))
+
+
+def _small_files(path: Path, count: int) -> None:
+    path.mkdir(exist_ok=True)
+    rng = np.random.default_rng(count)
+    for number in range(max(count // 1000, 1)):
+        io.mmwrite(path / f"{number}.mtx", sparse.random_array((250, 400), rng=rng))
+
+
 WORKLOADS = {
     "reals.mtx": _matrix("real", _uniform),
     "graph.mtx": _matrix("pattern", lambda count: _draw(SQUARE, (3, 3), count)),
@@ -139,6 +163,12 @@ WORKLOADS = {
     "crlf.mtx": Workload(10**7, lambda path, count: _counts(path, count, line_terminator="\r\n")),
     "tabs.mtx": Workload(10**7, lambda path, count: _counts(path, count, separator="\t")),
     "aligned.mtx": Workload(10**7, lambda path, count: _counts(path, count, width=7)),
+    "reals.npz": Workload(10**7, _stored),
+    "edited.npz": Workload(10**7, lambda path, count: _stored(path, count, edits=10)),
+    "shuffled.npz": Workload(10**7, lambda path, count: _stored(path, count, "coo")),
+    "pruned.npy": Workload(800 * 8192, lambda path, count: _pruned(path, count, 8192, 800)),
+    "half.npy": Workload(2**24, lambda path, count: _pruned(path, count, 4, 2)),
+    "small": Workload(10**6, _small_files),
 }
 
 
