@@ -17,6 +17,9 @@ void spl_mark(spl_indices column, size_t count, uint8_t *marks);
  * that are set in `marked`, which has room for all, and returns how many. */
 size_t spl_number_marks(const uint8_t *marks, size_t size, void *numbers, uint64_t *marked);
 
+/* out[at] = table[places[at]]. Every place must be in the table. */
+void spl_gather_indices(spl_indices table, spl_indices places, size_t count, spl_indices out);
+
 /* ---- splice.c ---- */
 
 /* The last level of a tensor whose other levels are dense. */

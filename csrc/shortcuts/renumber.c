@@ -32,3 +32,17 @@ size_t spl_number_marks(const uint8_t *marks, size_t size, void *numbers, uint64
     }
     return count;
 }
+
+SPECIALISED void gather(spl_indices table, spl_indices places, size_t count, spl_indices out)
+{
+    for (size_t at = 0; at < count; at++)
+        index_store(out, at, index_load(table, index_load(places, at)));
+}
+
+void spl_gather_indices(spl_indices table, spl_indices places, size_t count, spl_indices out)
+{
+    if (table.bytes == 4 && places.bytes == 4 && out.bytes == 4)
+        gather(with_width(table, 4), with_width(places, 4), count, with_width(out, 4));
+    else
+        gather(table, places, count, out);
+}

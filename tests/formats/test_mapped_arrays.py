@@ -111,10 +111,16 @@ def test_tensors_that_keep_their_levels_are_copied(encoding, options):
     assert arrays_of(joined) == arrays_of(expected)
 
 
-def test_compacting_marks_slices_and_sorts_nothing(monkeypatch):
+@pytest.mark.parametrize("encoding", ["csr", "csc", "dcsr", "coo", "coo:1,0"])
+@pytest.mark.parametrize("widths", [{}, {"pos_width": 64, "crd_width": 16}])
+def test_compacting_marks_slices_and_sorts_nothing(encoding, widths, monkeypatch):
     monkeypatch.setattr(compact, "_used_by_sorting", None)
-    found = sparsel.compact(sparsel.from_dense(MATRIX, "csr"))
-    assert (found.plan.build().to_dense() == MATRIX[MATRIX.any(1)][:, MATRIX.any(0)]).all()
+    tensor = sparsel.from_dense(MATRIX, encoding, **widths)
+    with tiny_chunks(2, size=16), shortcuts_taken() as taken:
+        found = sparsel.compact(tensor).plan.build()
+    assert taken == ["copying"]
+    expected = MATRIX[MATRIX.any(1)][:, MATRIX.any(0)]
+    assert arrays_of(found) == arrays_of(sparsel.from_dense(expected, encoding, **widths))
 
 
 def test_commands_on_stored_arrays_load_no_numpy():

@@ -21,3 +21,11 @@ def number_marks(marks: memoryview) -> "tuple[array[int], array[int]]":
     )
     del marked[count:]
     return marked, numbers
+
+
+def gather_indices(table: Items, places: Items, out: memoryview) -> None:
+    """`out[:] = table[places]`. The places must all be in the table."""
+    count = len(out)
+    lib.spl_gather_indices(
+        indices_at(table, 0), indices_at(places, count), count, indices_at(out, 0)
+    )

@@ -9,12 +9,13 @@ from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Outline
-from sparsel.native.buffers import Scratch, allocate
+from sparsel.native.buffers import Scratch, allocate, as_bytes, as_items
 from sparsel.native.marks import mark, number_marks
 from sparsel.native.nodes import copy_indices
 from sparsel.pipeline.comparison import by_rows
 from sparsel.pipeline.conversion import drop_zeros
-from sparsel.pipeline.source import Source
+from sparsel.pipeline.shortcuts.renumbering import Renumbering, renumbered
+from sparsel.pipeline.source import Operands, Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 from sparsel.steps.base import Step
@@ -53,21 +54,28 @@ class Compact(Step):
         if self.target.zeros == "drop":
             source = drop_zeros(source, self.target, job)
         entries = transforms.with_zeros(source.entries, self.target.zeros)
-        marks, maps = _marks(entries, job), []
+        marks, maps, changes = _marks(entries, job), [], {}
+        has_tables = len(marks) == len(entries.shape)
         for dimension in range(len(entries.shape)):
             if dimension in marks:
                 used, numbers = number_marks(marks.pop(dimension))
                 change = partial(remap.look_up, dimension=dimension, numbers=numbers)
             else:
-                used = _used_by_sorting(entries, dimension, job)
+                used, numbers = _used_by_sorting(entries, dimension, job), array("Q")
                 change = partial(remap.renumber, dimension=dimension, used=used)
             maps.append(used)
             if len(used) < entries.shape[dimension]:
                 shape = (*entries.shape[:dimension], len(used), *entries.shape[dimension + 1 :])
                 entries = entries.remapped(change, shape, entries.order)
+                table = as_items(as_bytes(memoryview(numbers)), 4)
+                changes[dimension] = Renumbering(memoryview(used), table)
         if self.on_maps:
             self.on_maps(maps, job)
-        return source.changed(entries)
+        compacted = source.changed(entries)
+        if changes and has_tables and source.operands and len(source.operands.inputs) == 1:
+            storage = renumbered(source.operands.inputs[0], changes, job)
+            return compacted._replace(operands=storage and Operands((storage,)))
+        return compacted
 
 
 def _marks(entries: Entries, job: Job) -> dict[int, memoryview]:

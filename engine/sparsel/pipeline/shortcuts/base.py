@@ -20,6 +20,13 @@ from sparsel.runtime.job import Job
 _BY_FIBRES = {(0, 1): Encoding.parse("csr").levels, (1, 0): Encoding.parse("csc").levels}
 
 
+def plain_letters(encoding: Encoding) -> str:
+    """Those of its levels, with `?` for any that is not plain."""
+    return "".join(
+        each.letter if each.ordered and not each.axis.operator else "?" for each in encoding.levels
+    )
+
+
 class Request(NamedTuple):
     """Join the inputs along `dimension`, if there are several, and store them in `encoding`."""
 
@@ -39,11 +46,7 @@ class Request(NamedTuple):
 
     @property
     def letters(self) -> str:
-        """Those of the result's levels, with `?` for any that is not plain."""
-        levels = self.encoding.levels
-        return "".join(
-            each.letter if each.ordered and not each.axis.operator else "?" for each in levels
-        )
+        return plain_letters(self.encoding)
 
     @property
     def fibre_axes(self) -> tuple[int, int] | None:

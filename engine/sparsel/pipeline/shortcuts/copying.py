@@ -25,7 +25,7 @@ def _suits(request: Request) -> bool:
     )
 
 
-def _has_childless_nodes(storage: Storage, depth: int, job: Job) -> bool:
+def has_childless_nodes(storage: Storage, depth: int, job: Job) -> bool:
     """Other tools' arrays may have them below a sparse level. The general path drops them."""
     for level in storage.levels[depth + 1 :]:
         for span in spans(len(level.positions), 8 * job.chunk_entries(1)):
@@ -40,7 +40,7 @@ def _copy(request: Request, job: Job) -> Result | None:
     layout = request.layout(
         tuple(map(sum, zip(*(each.layout.nodes for each in inputs), strict=True)))
     )
-    if not layout or any(_has_childless_nodes(each, dense, job) for each in inputs):
+    if not layout or any(has_childless_nodes(each, dense, job) for each in inputs):
         return None
     step, tasks = 4 * job.chunk_entries(1), list[ArrayTask]()
     for spec in layout.arrays:
