@@ -38,7 +38,7 @@ def reserve(path: str, size: int) -> None:
     disk = os.statvfs(os.path.dirname(path))
     free = disk.f_bavail * disk.f_frsize
     # To stand in for a disk that cannot allocate, the C library reads and writes in place.
-    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
+    with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b", buffering=0) as file:
         start = file.seek(0, os.SEEK_END)
         if disk.f_blocks and size - start > free:  # A disk of no blocks does not know its size.
             raise OSError(
