@@ -24,6 +24,10 @@ class Journal:
         self.findings += other.findings
         self._reported = len(self.warnings)
 
+    def take_findings(self) -> list[Any]:
+        findings, self.findings = self.findings, []
+        return findings
+
     def new_warnings(self) -> dict[str, Any]:
         """The `warnings` member of the next report, if there have been any since the last."""
         new, self._reported = self.warnings[self._reported :], len(self.warnings)
