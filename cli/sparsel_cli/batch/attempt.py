@@ -4,11 +4,11 @@ import gc
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 import sparsel
 from sparsel import SparselError
-from sparsel.frontend import Store
+from sparsel.frontend import NamedTuple, Store
 from sparsel_cli import terminal
 from sparsel_cli.failures import guarded, trouble_status
 from sparsel_cli.journal import Journal, own_journal

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from sparsel.entries.chunks import Entries
 from sparsel.formats.base import StrPath
 from sparsel.formats.text.maps import draft_maps
 from sparsel.model.dtypes import PATTERN, Array
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.assembly import plan_layout
 from sparsel.pipeline.result import Unassembled
 from sparsel.pipeline.sorting import sort

@@ -1,8 +1,7 @@
 """A small tensor's storage as a tree of nodes, for drawing."""
 
-from typing import NamedTuple
-
 from sparsel.api.tensor import Tensor, storage_of
+from sparsel.model.tuples import NamedTuple
 
 
 class Node(NamedTuple):

@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Unpack
+from typing import Unpack
 
 from sparsel.api.plan import Input, as_plan
 from sparsel.encodings.encoding import Encoding
@@ -19,6 +19,7 @@ from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_PARTS
 from sparsel.model.shapes import check_dimension, check_permutation
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch

@@ -150,8 +150,13 @@ def expand_file(text: str) -> str:
 
 def fit_blocks(encoding: Encoding, shape: Shape, pad: bool) -> Shape:
     """Return the shape in whole blocks, which it must be already unless `pad` is set."""
+    return _fit_blocks(tuple(encoding.levels), tuple(shape), pad)
+
+
+@lru_cache(_REMEMBERED)
+def _fit_blocks(levels: tuple[Level, ...], shape: Shape, pad: bool) -> Shape:
     sizes = list(shape)
-    for level in encoding.levels:
+    for level in levels:
         dimension, operator, block = level.axis
         if operator == "mod" and shape[dimension] % block:
             sizes[dimension] += -shape[dimension] % block

@@ -1,12 +1,12 @@
 """The long spellings of encodings: maps, and MLIR attributes old and new."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.encodings.axes import Axis, Operator
 from sparsel.encodings.level_formats import FORMATS
 from sparsel.encodings.levels import INDEX_WIDTH, Level
 from sparsel.model.errors import UsageError, choose, quote
+from sparsel.model.tuples import NamedTuple
 
 _EXAMPLE = "for example (i, j) -> (j : dense, i : compressed)"
 _OPERATORS: dict[str, Operator] = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from sparsel.entries.storage import Storage
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch, as_bytes
 from sparsel.runtime.job import Job
 

@@ -1,6 +1,7 @@
 """Writing the header of a .npy."""
 
 import struct
+from functools import lru_cache
 
 from sparsel.model.shapes import Shape
 
@@ -13,6 +14,7 @@ _NPY_ALIGNMENT = 64
 _GROWTH_DIGITS = 21  # NumPy leaves room for the slowest size to grow.
 
 
+@lru_cache(32)  # Most of those in a small archive are the same as in the one before.
 def npy_header(descr: str, shape: Shape, by_columns: bool = False) -> bytes:
     """Spelled here, so that a file's bytes do not depend on NumPy's version, nor wait for it."""
     text = f"{{'descr': '{descr}', 'fortran_order': {by_columns}, 'shape': {tuple(shape)}, }}"

@@ -13,6 +13,7 @@ Items: TypeAlias = "memoryview | Array"
 
 HUGE_PAGE = 2 * 2**20
 _LAZY_BYTES = 2**17  # From here on, pages that are never written should cost nothing.
+_SMALL_TASK_BYTES = HUGE_PAGE // 2
 _UNSIGNED: dict[int, Any] = {1: "B", 2: "H", 4: "I", 8: "Q"}
 
 
@@ -84,16 +85,18 @@ class Scratch:
     def take(self, size: int) -> memoryview:
         start = self._used
         # The spare cache line keeps equal buffers from mapping to the same cache sets.
-        self._used = (start + size + 127) & -64
-        if self._used > self._peak:
-            self._peak = self._used
-            if not self._buffer and HUGE_PAGE // 2 < self._used <= self._reserve:
+        self._used = end = (start + size + 127) & -64
+        if end > self._peak:
+            self._peak = end
+            if _SMALL_TASK_BYTES < end <= self._reserve and not self._buffer:
                 self._buffer = allocate(self._reserve)
-        if self._used > len(self._buffer):
-            return allocate(size)
+        if end > len(self._buffer):
+            return memoryview(bytearray(size)) if size < _LAZY_BYTES else allocate(size)
         return self._buffer[start : start + size]
 
     def take_items(self, length: int, size: int = 8) -> memoryview:
+        if size in _UNSIGNED:
+            return self.take(length * size).cast(_UNSIGNED[size])
         return as_items(self.take(length * size), size)
 
     def take_rows(self, rows: int, words: int) -> memoryview:
@@ -101,7 +104,7 @@ class Scratch:
 
     def reset(self) -> None:
         self._used = 0
-        if self._peak > max(len(self._buffer), HUGE_PAGE // 2):
+        if self._peak > _SMALL_TASK_BYTES and self._peak > len(self._buffer):
             self._buffer = allocate(2 * self._peak)
 
     def frame(self) -> "_Frame":

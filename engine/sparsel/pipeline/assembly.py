@@ -1,6 +1,7 @@
 """Sorted pieces to level arrays. Counting comes first, so each piece fills its own part of each."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import accumulate
 
 from sparsel.encodings.encoding import Encoding, node_spans
@@ -17,6 +18,7 @@ from sparsel.encodings.layout import (
 from sparsel.model.errors import EncodingError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.limits import MAX_FILL_FACTOR
+from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted, format_bytes, format_coordinates
 from sparsel.native import batch_ops, level_ops
@@ -205,23 +207,28 @@ def _childless(layout: Layout, depth: int, parent: int) -> EncodingError:
     )
 
 
-def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
-    """One task per piece. Its windows start where those of the piece before it end."""
-    levels, shape, keys, specs = layout.encoding.levels, layout.shape, sorted_.keys, layout.arrays
-    spans = node_spans(layout.encoding)
-    plans = tuple(
+@lru_cache(16)  # The files of a series have the same.
+def _level_plans(encoding: Encoding, shape: Shape) -> tuple[LevelPlan, ...]:
+    return tuple(
         LevelPlan(
             level.traits.kernel,
             level.fanout(shape),
             level.axis.bias(shape),
-            0 if span == len(levels) else span,  # Only a nonunique level meets duplicates.
+            0 if span == len(encoding.levels) else span,  # Only a nonunique level meets duplicates.
         )
-        for level, span in zip(levels, spans, strict=True)
+        for level, span in zip(encoding.levels, node_spans(encoding), strict=True)
     )
+
+
+def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
+    """One task per piece. Its windows start where those of the piece before it end."""
+    levels, shape, keys, specs = layout.encoding.levels, layout.shape, sorted_.keys, layout.arrays
+    plans = _level_plans(layout.encoding, tuple(shape))
     if len(sorted_.pieces) == 1:  # As for any small tensor.
         (only,), whole = sorted_.pieces, {spec: range(spec.length) for spec in specs}
         yield Assembly(only.keys, plans, only.records, None, (0,) * len(levels), whole)
         return
+    spans = node_spans(layout.encoding)
     totals = [list(accumulate(sorted_.opened(span), initial=0)) for span in spans]
     starts, previous = dict.fromkeys(specs, 0), None
     for number, piece in enumerate(sorted_.pieces or [None]):

@@ -9,6 +9,7 @@ from sparsel.encodings.layout import coordinate_range, needed_bits
 from sparsel.entries import remap
 from sparsel.entries.chunks import EVERY, Chunk, Entries, Feed, Recipe
 from sparsel.entries.staging import Staged
+from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.keys import Key, Keys
 from sparsel.model.shapes import Shape
@@ -97,8 +98,7 @@ def sort(
 ) -> Sorted:
     """Sort into the encoding's order. `release` frees the entries' chunks, which ends their use."""
     shape = entries.shape
-    keys = Keys.for_sizes(encoding.level_sizes(shape), entries.dtype)
-    spans, watched = _counted_spans(encoding), _watched_levels(encoding, shape)
+    keys, spans, watched = _keys_and_counts(encoding, tuple(shape), entries.dtype)
     shortest = _shortest_keys(entries, keys) if job.tuning.fast_paths else keys
     rules = Rules(shape, encoding, shortest, duplicates, drop_zeros, spans, watched)
     feeds = [
@@ -131,7 +131,14 @@ def _shortest_keys(entries: Entries, keys: Keys) -> Keys:
     return keys.coded(list(filter(None, codings))) if codings and all(codings) else keys
 
 
-@lru_cache(16)
+@lru_cache(16)  # The files of a series have the same.
+def _keys_and_counts(
+    encoding: Encoding, shape: Shape, dtype: ValueType
+) -> tuple[Keys, frozenset[int], tuple[int, ...]]:
+    keys = Keys.for_sizes(encoding.level_sizes(shape), dtype)
+    return keys, _counted_spans(encoding), _watched_levels(encoding, shape)
+
+
 def _counted_spans(encoding: Encoding) -> frozenset[int]:
     levels = zip(encoding.levels, node_spans(encoding), strict=True)
     spans = {span for level, span in levels if not level.traits.fills}

@@ -9,10 +9,11 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import sparsel
 from sparsel.model.errors import ResourceError, missing_extra
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 
 Item = TypeVar("Item")

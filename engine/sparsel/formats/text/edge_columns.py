@@ -1,10 +1,10 @@
 """What the first lines of an edge list say about its columns."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.formats.text.header_lines import HeaderLines, Line
 from sparsel.model.errors import quote
+from sparsel.model.tuples import NamedTuple
 
 _ROLES = {
     "source": r"source|src|from|start|origin|sender|user|row|first|[uia1]|[vn]1",

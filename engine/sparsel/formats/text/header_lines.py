@@ -48,6 +48,8 @@ class Line(NamedTuple):
     @property
     def separator(self) -> str:
         """A comma or semicolon, if one of them alone parts the fields; empty for blanks."""
+        if "," not in self.text and ";" not in self.text:
+            return ""
         content = self.content
         for mark in ";,":
             if mark in content and not any(
@@ -80,7 +82,8 @@ class Line(NamedTuple):
 
     @property
     def is_integers(self) -> bool:
-        return all(_is_digits(field.removeprefix("+")) for field in self.fields)
+        fields = [field.removeprefix("+") for field in self.fields]
+        return all(fields) and _is_digits("".join(fields))
 
     def error(self, message: str, hint: str | None = None, field: str | None = None) -> DataError:
         hint = COLOUR_HINT if "\x1b" in self.text else hint
@@ -89,8 +92,10 @@ class Line(NamedTuple):
 
     def integers(self, what: str) -> list[int]:
         """The fields as counts or sizes. R writes 100000 as 1e+05, so any whole number will do."""
-        numbers = []
-        for field in self.fields:
+        numbers, fields = [], self.fields
+        if _is_digits("".join(fields)) and all(fields) and max(map(len, fields)) < 19:
+            return list(map(int, fields))
+        for field in fields:
             if (number := _whole_number(field)) is None:
                 raise self.error(
                     f"expected {what}, but found {quote(field)}",

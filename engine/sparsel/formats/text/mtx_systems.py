@@ -1,7 +1,6 @@
 """Matrix Market as solvers extend it: AMGX and Lis list more of a system after the entries."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.entries.staging import release, stage
 from sparsel.formats.base import Header, Reading
@@ -9,6 +8,7 @@ from sparsel.formats.text.header_lines import Line
 from sparsel.formats.text.listing import Body, Listing, read_listing, sparse_source
 from sparsel.formats.text.sections import Sections
 from sparsel.model.errors import DataError
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job

@@ -1,11 +1,11 @@
 """The headers of the .tns dialects, and telling them apart."""
 
 import re
-from typing import NamedTuple
 
 from sparsel.formats.text.header_lines import HeaderLines, Line
 from sparsel.model.errors import DataError, quote
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 
 MLIR_MARKER = "extended FROSTT format"
 _BASES = {"indices-start-at-zero": 0, "indices-start-at-one": 1}
