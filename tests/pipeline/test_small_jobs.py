@@ -32,3 +32,18 @@ def test_a_spelling_is_parsed_once_but_its_file_is_read_each_time(tmp_path):
     for name in ("csr", "csc"):
         (tmp_path / "encoding").write_text(name)
         assert sparsel.Encoding.parse(f"@{tmp_path}/encoding").name == name
+
+
+@pytest.mark.parametrize("suffix", ["spl", "npz"])
+@pytest.mark.parametrize("encoding", ["csr", "coo", "bsr:2x2"])
+@pytest.mark.parametrize("dtype", ["f64", "c128", "pattern"])
+def test_a_small_file_is_put_together_in_memory(tmp_path, monkeypatch, suffix, encoding, dtype):
+    (tmp_path / "a.tns").write_text("2 2 5\n1 2 3\n4 1 4\n")
+    plan, options = sparsel.scan(tmp_path / "a.tns"), {"encoding": encoding, "dtype": dtype}
+    with overridden(tuning=Tuning(fast_paths=False)):
+        plan.write(tmp_path / f"general.{suffix}", **options)
+    monkeypatch.delattr("sparsel.formats.zips.place_arrays")
+    plan.write(tmp_path / f"short.{suffix}", **options)
+    assert (tmp_path / f"short.{suffix}").read_bytes() == (
+        tmp_path / f"general.{suffix}"
+    ).read_bytes()

@@ -2,17 +2,26 @@
 
 import os
 import struct
-import zipfile
-from collections.abc import Callable, Sequence
-from typing import IO, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING
 
+from sparsel.encodings.layout import Layout
+from sparsel.formats.zip_headers import Entry, directory
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
+from sparsel.native.buffers import Scratch
 from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
-from sparsel.runtime.fileio import reserve
+from sparsel.pipeline.windows import ArrayTask
+from sparsel.runtime.fileio import reserve, write_at
 from sparsel.runtime.job import Job
 
+if TYPE_CHECKING:
+    import zipfile
+
 _REPEATS = 2**16
+_SMALL_BYTES = 2**18
 
 
 class Member(NamedTuple):
@@ -26,59 +35,100 @@ class Member(NamedTuple):
     repeats: int = 0
 
 
-def plain_info(name: str, offset: int, size: int) -> zipfile.ZipInfo:
-    """As `numpy.savez` describes a member, but with no time stamp."""
-    info = zipfile.ZipInfo(name)
-    info.header_offset, info.CRC = offset, 0
-    info.file_size = info.compress_size = size
-    info.external_attr = 0o600 << 16
-    return info
-
-
 def write_zip(
     path: str,
     members: Sequence[Member],
     result: Result,
     job: Job,
-    describe: Callable[[str, int, int], zipfile.ZipInfo] = plain_info,
+    alignment: int = 0,
+    mode: int = 0o600,
 ) -> int:
     """Returns the bytes of the arrays and repeated items."""
+    if job.tuning.fast_paths and not job.cluster and _is_small(members, result.layout):
+        return _write_at_once(path, members, result, job, alignment, mode)
     from isal.isal_zlib import crc32, crc32_combine
 
     lengths = {spec.name: spec.length for spec in result.layout.arrays}
-    infos, places, sizes, end = [], {}, {}, 0
+    entries, places, sizes, end, total = [], {}, {}, 0, 0
     for member in members:
-        size = sum(lengths[name] for name in member.arrays) * member.item_size
-        size += len(member.repeated) * member.repeats
-        infos.append(describe(member.name, end, len(member.start) + size))
-        offset = end + len(infos[-1].FileHeader(zip64=True)) + len(member.start)
-        end = offset + size
+        entry = Entry(member.name, end, alignment, mode)
+        end = first = entry.start + len(member.start)
         for name in member.arrays:
-            places[name], sizes[name] = (path, offset), member.item_size
-            offset += lengths[name] * member.item_size
+            places[name], sizes[name] = (path, end), member.item_size
+            end += lengths[name] * member.item_size
+        end += len(member.repeated) * member.repeats
+        entry.size, total = end - entry.start, total + end - first
+        entries.append(entry)
     reserve(path, end)
     checksums = place_arrays(result, places, job, sizes)
 
-    # The arrays are in place, so zipfile only adds the headers around them.
-    with open(path, "r+b") as file, zipfile.ZipFile(file, "w") as archive:
-        for info, member in zip(infos, members, strict=True):
-            info.CRC = crc32(member.start)
+    with open(path, "r+b") as file:
+        for entry, member in zip(entries, members, strict=True):
+            entry.crc = crc32(member.start)
             for name in member.arrays:
                 size = lengths[name] * member.item_size
-                info.CRC = crc32_combine(info.CRC, checksums[name], size)
+                entry.crc = crc32_combine(entry.crc, checksums[name], size)
             if member.repeats:
-                file.seek(info.header_offset + len(info.FileHeader(zip64=True) + member.start))
-            for span in spans(member.repeats, _REPEATS):
-                file.write(block := member.repeated * len(span))
-                info.CRC = crc32(block, info.CRC)
-            file.seek(info.header_offset)
-            file.write(info.FileHeader(zip64=True) + member.start)
-            archive.filelist.append(info)
-        archive.start_dir = end
-    return sum(info.file_size for info in infos) - sum(len(member.start) for member in members)
+                file.seek(entry.start + len(member.start))
+                for span in spans(member.repeats, _REPEATS):
+                    file.write(block := member.repeated * len(span))
+                    entry.crc = crc32(block, entry.crc)
+            file.seek(entry.offset)
+            file.write(entry.local_header() + member.start)
+        file.seek(end)
+        file.write(directory(entries, end))
+    return total
 
 
-def member_start(file: IO[bytes], info: zipfile.ZipInfo) -> int:
+def _is_small(members: Sequence[Member], layout: Layout) -> bool:
+    """And with no array to widen."""
+    sizes = {spec.name: spec.item.itemsize for spec in layout.arrays}
+    for member in members:
+        if member.repeats > _REPEATS or (
+            member.arrays and sizes[member.arrays[0]] != member.item_size
+        ):
+            return False
+    return layout.nbytes <= _SMALL_BYTES
+
+
+def _write_at_once(
+    path: str, members: Sequence[Member], result: Result, job: Job, alignment: int, mode: int
+) -> int:
+    """A small archive is put together in memory: placing each part costs more than copying it."""
+    from zlib import crc32  # ISA-L's is faster, but slower to load.
+
+    arrays: defaultdict[str, bytearray] = defaultdict(bytearray)
+    for windows in job.run("writing", _copied, result.array_tasks(job), _nbytes, "bytes"):
+        for name, start, data in windows:
+            array = arrays[name]
+            array += bytes(max(start - len(array), 0))
+            array[start : start + len(data)] = data
+    archive, entries, total = bytearray(), [], 0
+    for name, prefix, names, _, repeated, repeats in members:
+        data = b"".join([prefix, *map(arrays.__getitem__, names), repeated * repeats])
+        entry = Entry(name, len(archive), alignment, mode)
+        entry.size, entry.crc = len(data), crc32(data)
+        archive += entry.local_header() + data
+        entries.append(entry)
+        total += len(data) - len(prefix)
+    write_at(path, 0, memoryview(archive + directory(entries, len(archive))))
+    return total
+
+
+def _nbytes(task: ArrayTask) -> int:
+    return task.nbytes
+
+
+def _copied(task: ArrayTask, scratch: Scratch) -> list[tuple[str, int, bytes]]:
+    """Each window's array, where in that its bytes start, and the bytes."""
+    return [
+        (name, first * (items.nbytes // len(items)), items.tobytes())
+        for name, (first, items) in task.produce(scratch).items()
+        if len(items)
+    ]
+
+
+def member_start(file: IO[bytes], info: "zipfile.ZipInfo") -> int:
     """Seek to a member's first byte, and return where that is."""
     file.seek(info.header_offset + 26)
     return file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)

@@ -1,7 +1,6 @@
 """Reading a NumPy archive. Nothing is unpickled, or sized by a header alone."""
 
 import os
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -15,6 +14,7 @@ from sparsel.formats.arrays.numpy_files import (
     read_npy_header,
     wrong_size,
 )
+from sparsel.formats.zip_headers import STORED
 from sparsel.formats.zips import member_start
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError, quote
@@ -28,6 +28,8 @@ class Archive:
     """A .npz file, which stays open until it is closed or the job ends."""
 
     def __init__(self, path: str, job: Job) -> None:
+        import zipfile  # It is slow to load, and writing needs none of it.
+
         self.path, self._job = path, job
         with blaming_damage(".npz"):
             self._zip = zipfile.ZipFile(path)
@@ -49,7 +51,7 @@ class Archive:
         if name not in self:
             raise DataError(f"the archive has no array {quote(name)}")
         info = self._members[name]
-        ratio = 1 if info.compress_type == zipfile.ZIP_STORED else MOST_DEFLATION
+        ratio = 1 if info.compress_type == STORED else MOST_DEFLATION
         if info.file_size > ratio * min(info.compress_size, os.path.getsize(self.path)):
             raise DataError(
                 f"{name} declares {info.file_size:,} bytes, more than the archive can hold",
@@ -71,7 +73,7 @@ class Archive:
     def locate(self, name: str, rank: int = 1) -> Located | None:
         """Where an array of this rank lies in the file, if it can be used there."""
         described, info = self.describe(name), self._members[name]
-        item, is_stored = described.plain_type, info.compress_type == zipfile.ZIP_STORED
+        item, is_stored = described.plain_type, info.compress_type == STORED
         if not (item and is_stored and len(described.shape) == rank and described.order == "C"):
             return None
         with blaming_damage(".npz"), open(self.path, "rb") as file:

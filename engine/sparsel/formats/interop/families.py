@@ -1,5 +1,7 @@
 """The families of layouts that libraries and their files share, such as COO and CSR."""
 
+from functools import lru_cache
+
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.entries.storage import Storage
@@ -13,6 +15,7 @@ SCIPY = ("csr", "csc", "bsr", "dia", "coo")
 SCIPY_LACKS = ("f16", "bf16")
 
 
+@lru_cache(16)
 def family(encoding: Encoding) -> str | None:
     """The encoding's short name, with `bsr` or `bsc` for blocks of any size."""
     levels = tuple(level._replace(soa=False) for level in encoding.levels)

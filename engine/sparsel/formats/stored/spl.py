@@ -1,30 +1,32 @@
 """.spl: an uncompressed ZIP64 of aligned .npy members, which NumPy loads and we map."""
 
-import struct
-import zipfile
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any
 
 from sparsel.formats.base import Reading, Scanned, Writing
 from sparsel.formats.checksums import Checksum
 from sparsel.formats.file_format import FileFormat
 from sparsel.formats.npy_header import npy_header
 from sparsel.formats.stored import manifest
-from sparsel.formats.zips import Member, member_start, plain_info, write_zip
+from sparsel.formats.zip_headers import STORED
+from sparsel.formats.zips import Member, member_start, write_zip
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_HEADER_BYTES
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.result import Result
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
 
+if TYPE_CHECKING:
+    import zipfile
+
 MANIFEST = "sparsel.json"
 _ALIGNMENT = 64
-_PADDING_ID = 0xD935  # The extra field that Android's tools use for the same purpose.
 
 
 class _Member(NamedTuple):
-    info: zipfile.ZipInfo
+    info: "zipfile.ZipInfo"
     header: bytes  # Of its .npy.
     data: int  # Where its items start.
     descr: Any
@@ -36,6 +38,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 
 
 def scan_file(path: str, job: Job) -> Scanned:
+    import zipfile
+
     from sparsel.entries.validation import layout_from_lengths
     from sparsel.formats.arrays.numpy_files import blaming_damage
 
@@ -79,10 +83,10 @@ def scan_file(path: str, job: Job) -> Scanned:
     return Scanned(manifest.header_of(layout, "spl"), load)
 
 
-def _locate(raw: IO[bytes], info: zipfile.ZipInfo) -> _Member:
+def _locate(raw: IO[bytes], info: "zipfile.ZipInfo") -> _Member:
     from sparsel.formats.arrays.numpy_files import read_npy_header
 
-    if info.compress_type != zipfile.ZIP_STORED:
+    if info.compress_type != STORED:
         raise DataError(
             f"{info.filename} is compressed, so it cannot be mapped",
             hint="store the members without compression",
@@ -99,15 +103,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     for spec in result.layout.arrays:
         header = npy_header(spec.item.descr, (spec.length,))
         members.append(Member(f"{spec.name}.npy", header, [spec.name], spec.item.itemsize))
-    write_zip(output.file(), members, result, job, _aligned_info)
-
-
-def _aligned_info(name: str, offset: int, size: int) -> zipfile.ZipInfo:
-    info = plain_info(name, offset, size)
-    info.external_attr = 0o644 << 16
-    padding = -(offset + len(info.FileHeader(zip64=True)) + 6) % _ALIGNMENT
-    info.extra = struct.pack("<HHH", _PADDING_ID, 2 + padding, _ALIGNMENT) + bytes(padding)
-    return info
+    write_zip(output.file(), members, result, job, _ALIGNMENT, 0o644)
 
 
 FORMATS = (FileFormat("spl", "Level arrays in one file", scan, write, is_divisible=True),)
