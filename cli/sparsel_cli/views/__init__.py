@@ -1,1 +1,1 @@
-"""Reports drawn with Rich. Each is imported only when it is shown, because Rich loads slowly."""
+"""Reports as text. Each is imported only when it is shown, because Rich loads slowly."""

@@ -3,11 +3,9 @@
 import re
 import shlex
 
-from rich.text import Text
-
 from sparsel import Advice, Candidate, Encoding
 from sparsel.frontend import counted, format_bytes, format_shape
-from sparsel_cli.views.canvas import View, aligned, percent, width
+from sparsel_cli.views.canvas import Line, View, aligned, percent, width
 
 _BEST = 8
 _WELL_KNOWN = ("coo", "csr", "csc", "csf", "dense")  # Listed wherever they come, for comparison.
@@ -33,23 +31,22 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
     names = [_spelled(each.encoding) for _, each in listed]
     name_width = max((len(name) for name in names if "(" not in name), default=0)
 
-    yield Text(f"{format_shape(advice.shape)}, {counted(advice.entries, 'entry')}", "bold")
+    yield Line((f"{format_shape(advice.shape)}, {counted(advice.entries, 'entry')}", "bold"))
     yield ""
-    yield Text("  ".join([*heading, "options"]), "dim")
+    yield Line(("  ".join([*heading, "options"]), "dim"))
     for line, name, (_, candidate) in zip(lines, names, listed, strict=True):
         figures, options = "  ".join(line), _other_options(candidate)
-        row = Text.assemble(
+        row = Line(
             (figures, "bold green" if candidate.bytes == least else ""),
             "  -e ",
             (name.ljust(name_width), "bold cyan"),
         )
-        is_long = options and len(row) + len(options) > width()
-        yield row + (f" \\\n{' ' * len(figures)}    {options}" if is_long else options)
+        is_long = options and len(str(row)) + len(options) > width()
+        yield Line(*row.pieces, f" \\\n{' ' * len(figures)}    {options}" if is_long else options)
     if len(listed) < len(advice.candidates):
         yield ""
-        yield Text(
-            f"{len(listed)} of {len(advice.candidates):,} layouts; --all lists them all.", "dim"
-        )
+        note = f"{len(listed)} of {len(advice.candidates):,} layouts; --all lists them all."
+        yield Line((note, "dim"))
     if advice.zeros:
         yield (
             f"This includes {counted(advice.zeros, 'explicit zero')}, "

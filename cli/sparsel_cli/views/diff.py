@@ -1,28 +1,26 @@
 """How two tensors differ."""
 
-from rich.text import Text
-
 from sparsel import Diff
 from sparsel.frontend import counted, format_coordinates, format_shape
-from sparsel_cli.views.canvas import View, number, table
+from sparsel_cli.views.canvas import Columns, Line, View, number
 
 
 def diff_view(report: Diff, has_tolerance: bool) -> View:
     left, right = map(format_shape, report.shapes)
     if report.same:
-        yield Text("same" + (", within the tolerance" if has_tolerance else ""), "green")
+        yield Line(("same" + (", within the tolerance" if has_tolerance else ""), "green"))
     elif report.largest is None:
-        yield Text(f"different shapes: {left} and {right}", "red")
+        yield Line((f"different shapes: {left} and {right}", "red"))
     else:
         more = f"; the first {len(report.first)}" if report.differences > len(report.first) else ""
-        yield Text(f"different at {counted(report.differences, 'coordinate')}{more}:", "red")
+        yield Line((f"different at {counted(report.differences, 'coordinate')}{more}:", "red"))
         rows = [
             (format_coordinates(each.coordinates), number(each.a), number(each.b))
             for each in report.first
         ]
-        yield table(["at (from 0)", ">a", ">b"], rows)
+        yield Columns(["at (from 0)", ">a", ">b"], rows)
         at, a, b = report.largest.coordinates, report.largest.a, report.largest.b
-        yield Text(
+        yield Line(
             f"largest gap: {number(report.largest_gap)} at {format_coordinates(at)}, "
             f"between {number(a)} and {number(b)}"
         )

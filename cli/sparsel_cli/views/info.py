@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rich.text import Text
-
 from sparsel import Header, Info, Slices
 from sparsel.frontend import counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
-from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
+from sparsel_cli.views.canvas import Facts, Line, View, aligned, number, percent, width
 
 _MOST_COMMENTS = 10
 _UNSTATED = "not in the header"
@@ -33,8 +31,8 @@ def header_view(path: str, header: Header) -> View:
         if more := len(header.comments[_MOST_COMMENTS:]):
             comments.append(f"... and {counted(more, 'more line')}")
         rows.append(("comments", "\n".join(comments)))
-    yield Text(_name(path), "bold")
-    yield facts(rows)
+    yield Line((_name(path), "bold"))
+    yield Facts(rows)
 
 
 def info_view(path: str, info: Info) -> View:
@@ -53,8 +51,8 @@ def info_view(path: str, info: Info) -> View:
     ]
     if info.symmetry:
         rows.append(("symmetry", info.symmetry))
-    yield Text(_name(path), "bold")
-    yield facts(rows)
+    yield Line((_name(path), "bold"))
+    yield Facts(rows)
     if info.dimensions:
         yield from ("", "Entries per slice:")
         yield from _lines(
@@ -109,8 +107,8 @@ def _fitted(headings: list[str], rows: list[list[str]], spare: Sequence[str]) ->
 
 def _lines(headings: list[str], rows: list[list[str]]) -> View:
     heading, *lines = aligned(headings, rows)
-    yield Text("  ".join(heading), "dim")
-    yield from (Text("  ".join(line)) for line in lines)
+    yield Line(("  ".join(heading), "dim"))
+    yield from (Line("  ".join(line)) for line in lines)
 
 
 def _name(path: str) -> str:

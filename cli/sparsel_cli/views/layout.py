@@ -8,7 +8,7 @@ from rich.text import Text
 from sparsel import ArraySpec, Encoding, Level, Tensor
 from sparsel.frontend import Array, counted, format_bytes, format_shape
 from sparsel_cli.terminal import printable
-from sparsel_cli.views.canvas import View, aligned, facts, number, percent, width
+from sparsel_cli.views.canvas import Facts, View, aligned, number, percent, width
 from sparsel_cli.views.tree import tree_view
 
 _STYLES = {"positions": "yellow", "coordinates": "cyan", "values": "green"}
@@ -21,7 +21,7 @@ def layout_view(tensor: Tensor, title: str | None = None) -> View:
         yield Text(printable(title), "bold underline")
     encoding = tensor.encoding
     name = [Text(encoding.name, "bold")] if encoding.name else []
-    yield facts(
+    yield Facts(
         [
             ("shape", Text(format_shape(tensor.shape), "bold")),
             ("type", tensor.dtype.name),
@@ -31,7 +31,7 @@ def layout_view(tensor: Tensor, title: str | None = None) -> View:
     yield ""
     yield from _levels(tensor)
     yield ""
-    yield facts(_totals(tensor))
+    yield Facts(_totals(tensor))
     yield from tree_view(tensor)
     if title:
         yield ""
