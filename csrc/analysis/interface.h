@@ -5,6 +5,7 @@
 typedef struct {
     uint64_t zeros, nans, infinities;
     uint64_t least, greatest; /* Indices; by modulus if complex; `count` if all are NaN. */
+    uint64_t negative_zeros;  /* Of a real type. */
 } spl_value_survey;
 
 void spl_survey_values(const void *values, spl_type type, size_t count, spl_value_survey *survey);
@@ -15,6 +16,14 @@ typedef struct {
 } spl_triangle_survey;
 
 void spl_survey_triangles(const spl_batch *batch, spl_mirror mirror, spl_triangle_survey *survey);
+
+typedef struct {
+    uint64_t real_below, real_above, imaginary_below, imaginary_above;
+} spl_triangle_weights;
+
+/* Sums digests of a matrix's entries whose coordinates are under `bound`, modulo 2^64. An entry and
+ * its mirror image weigh the same, and negating a part of a value negates its weight. */
+void spl_weigh_triangles(const spl_batch *batch, uint64_t bound, spl_triangle_weights *weights);
 
 /* The columns, as bits, that decrease between neighbours which agree in the `tied` columns. */
 uint64_t spl_find_decreasing(const spl_batch *batch, uint64_t tied);
@@ -50,3 +59,61 @@ typedef struct {
 
 /* Merges two cursors with the same key fields, until one needs more records or both end. */
 void spl_compare(spl_cursor *a, spl_cursor *b, spl_comparison *comparison);
+
+/* Merges two batches whose entries strictly ascend by the columns in `order`. `first`, and a tie
+ * for `largest`, go by the columns as they stand. Nothing is mirrored. */
+void spl_compare_batches(const spl_batch *a, const spl_batch *b, const size_t *order,
+                         spl_comparison *comparison);
+
+/* ---- counts.c ---- */
+
+enum { SPL_SHORT_SLICE = 256 };
+
+/* Counts entries into the slices of a dimension of `size`. A slice's count is the sum of its items
+ * in `wide`, which threads may share, and in each thread's own `narrow`. */
+void spl_count_slices(spl_indices column, size_t count, uint64_t size, uint8_t *narrow,
+                      uint64_t *wide);
+
+/* Tallies `count` slices by their lengths if those are under SPL_SHORT_SLICE, and lists the other
+ * lengths, for which there must be room for `count`. Returns how many it listed. */
+size_t spl_tally_lengths(const void *wide, const uint8_t *const *narrow, size_t tables,
+                         size_t count, uint64_t *short_tally, uint64_t *long_lengths);
+
+/* Sets the bit of each entry in a row-major array of these `sizes`, none of which is 0. */
+void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *marks);
+
+/* ---- census.c ---- */
+
+enum {
+    SPL_BLOCK_SIDES = 6, /* They are 2, 3, 4, 6, 8 and 16. */
+    SPL_STRIP = 48       /* Their least common multiple. */
+};
+
+/* Masks of a strip's columns: those with an entry in the last row, in the last band of each height,
+ * and with further entries in the last bands of four and eight rows. */
+typedef struct {
+    uint64_t in_row, in_band[SPL_BLOCK_SIDES], more_in_four[1], more_in_eight[3];
+} spl_strip;
+
+/* One thread's tables, all zero at first. */
+typedef struct {
+    uint64_t height, width;
+    uint64_t *stamps; /* One for each strip, as are the `strips`. */
+    spl_strip *strips;
+    uint64_t *columns;       /* A bit for each. */
+    uint64_t *diagonals;     /* A bit at column - row + height - 1. */
+    uint64_t *antidiagonals; /* A bit at column + row. */
+} spl_census_tables;
+
+typedef struct {
+    uint64_t rows, rows_used; /* Those with entries, and one more than the last of them. */
+    /* Entries that are not the first in their block. */
+    uint64_t share_square[SPL_BLOCK_SIDES], share_tall[SPL_BLOCK_SIDES],
+        share_wide[SPL_BLOCK_SIDES];
+    /* Entries past the second in a group of four, and past the fourth in a group of eight. */
+    uint64_t crowd_tall[2], crowd_wide[2];
+} spl_census;
+
+/* Adds a matrix's entries, which strictly ascend by rows, to a census. The batches of each band of
+ * SPL_STRIP rows must come in order, one after another, with the same tables and census. */
+void spl_take_census(const spl_batch *batch, const spl_census_tables *tables, spl_census *census);

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
+from sparsel.analysis.census import Diagonals, count_distinct, take_census
+from sparsel.analysis.ordered import as_stored, merged, order_of
 from sparsel.api.plan import Input, merged_by_rule
 from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
 from sparsel.encodings.layout import (
@@ -16,20 +18,17 @@ from sparsel.encodings.layout import (
 )
 from sparsel.encodings.names import coo_letters
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, least_shape, length_of
+from sparsel.entries.chunks import Entries, count_entries, count_zeros, least_shape
 from sparsel.model.dtypes import PATTERN, TypeName
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
-from sparsel.native import record_ops
-from sparsel.native.buffers import Scratch
-from sparsel.pipeline.conversion import merged_by_rows
-from sparsel.pipeline.sorting import Piece, Sorted, sort
+from sparsel.native.counting import BLOCK_SIDES
+from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 _EXHAUSTIVE_RANK = 4
 _ALL_MIXES_RANK = 6
-_BLOCKS = (2, 3, 4, 6, 8, 16)
 _STRUCTURES = ("4:8", "2:4", "1:4")  # A tensor that fits one fits those before it.
 
 
@@ -61,27 +60,32 @@ def advise(
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
         opened = merged_by_rule(source, target).open(job, target.dtype)
-        merged = merged_by_rows(opened.load(), target.dtype, job)
-        adviser = _Adviser(merged, job)
+        adviser = _Adviser(merged(opened.load(), target.dtype, job).entries, job)
         found = {each.encoding.levels: each for each in adviser.candidates()}
         ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))
-        zeros = sum(job.run("surveying", _count_zeros, merged.pieces, length_of))
-        return Advice(ranked, adviser.rank <= _EXHAUSTIVE_RANK, merged.shape, merged.length, zeros)
-
-
-def _count_zeros(piece: Piece, scratch: Scratch) -> int:
-    records = piece.plain_records(scratch)
-    return len(records) - len(record_ops.drop_zeros(piece.keys.plain(), records))
+        exhaustive = adviser.rank <= _EXHAUSTIVE_RANK
+        return Advice(ranked, exhaustive, adviser.shape, adviser.length, adviser.zeros)
 
 
 class _Adviser:
-    def __init__(self, merged: Sorted, job: Job) -> None:
-        self.shape, self.rank, self.length = merged.shape, len(merged.shape), merged.length
-        self._job, self._entries = job, merged.entries()
-        self._pattern = transforms.cast(self._entries, PATTERN)  # Keys alone sort twice as fast.
-        self._used = least_shape(self._entries, job) or (0,) * self.rank
+    """Takes its counts from a census or from marks where it can, and else from a sort for each."""
+
+    def __init__(self, entries: Entries, job: Job) -> None:
+        self.shape, self.rank = entries.shape, len(entries.shape)
+        self._job, self._entries = job, entries
+        self._pattern = transforms.cast(entries, PATTERN)  # Keys alone sort twice as fast.
+        self._census = census = take_census(entries, job)
         # A compressed level has a node for each distinct tuple of the dimensions down to it.
-        self._distinct = {frozenset(range(self.rank)): self.length}
+        self._distinct: dict[frozenset[int], int] = {}
+        if census:
+            self.length, self.zeros, self._used = census.entries, census.zeros, census.used
+            self._distinct = {frozenset([at]): count for at, count in enumerate(census.distinct)}
+        else:
+            self.length, self.zeros = count_entries(entries, job), count_zeros(entries, job)
+            self._used = least_shape(entries, job) or (0,) * self.rank
+            if self.rank > 1:  # The prefixes of the order that they are in need no sort.
+                self._sort_prefixes(as_stored(self._pattern), order_of(entries))
+        self._distinct[frozenset(range(self.rank))] = self.length
 
     def candidates(self) -> Iterator[Candidate]:
         for order in self._orders():
@@ -133,11 +137,20 @@ class _Adviser:
 
     def _count_prefixes(self, order: Sequence[int]) -> int:
         prefixes = [frozenset(order[:end]) for end in range(1, len(order) + 1)]
-        if not all(prefix in self._distinct for prefix in prefixes):
-            projected = transforms.project(self._pattern, order)
-            counted = self._count(projected, Encoding.parse("csf", len(order)))
-            self._distinct.update((prefix, sum(counted.opened(len(prefix)))) for prefix in prefixes)
+        for end in range(len(order), 0, -1):
+            if prefixes[end - 1] in self._distinct:
+                continue
+            projected = transforms.project(self._pattern, order[:end])
+            if (count := count_distinct(projected, self._job)) is None:
+                self._sort_prefixes(projected, order[:end])
+            else:
+                self._distinct[prefixes[end - 1]] = count
         return self._distinct[prefixes[-1]]
+
+    def _sort_prefixes(self, projected: Entries, order: Sequence[int]) -> None:
+        counted = self._count(projected, Encoding.parse("csf", len(order)))
+        for end in range(1, len(order) + 1):
+            self._distinct[frozenset(order[:end])] = sum(counted.opened(end))
 
     def _count(self, entries: Entries, encoding: Encoding) -> Sorted:
         counted = sort(entries, encoding, self._job)
@@ -152,13 +165,17 @@ class _Adviser:
             return None
 
     def _blocks(self) -> Iterator[Candidate]:
-        for side in (side for side in _BLOCKS if side <= max(self.shape)):
+        for side in (side for side in BLOCK_SIDES if side <= max(self.shape)):
             for size, blocks in self._count_blocks(side):
                 for name in ("bsr", "bsc"):
                     yield self._sized(Encoding.parse(f"{name}:{size}"), [blocks] * 4)
 
     def _count_blocks(self, side: int) -> Iterator[tuple[str, int]]:
-        """The square, tall and wide blocks that hold any entry, from one sort."""
+        """The square, tall and wide blocks that hold any entry."""
+        if self._census:
+            for height, width in ((side, side), (side, 1), (1, side)):
+                yield f"{height}x{width}", self._census.blocks[height, width]
+            return
         down = f"i floordiv {side} : dense"
         across = f"j floordiv {side} : compressed, j mod {side}"
         # A tall block is one column of a square one.
@@ -177,27 +194,40 @@ class _Adviser:
                 Encoding.parse(f"(i, j) -> ({diagonal} : compressed, {run} : range)")
                 for run in "ji"
             ]
-            counted = self._count(self._pattern, forms[0])
-            bias = forms[0].levels[0].axis.bias(self.shape)
-            ends = [counted.pieces[0].first, counted.pieces[-1].last] if counted.pieces else []
-            offsets = [counted.keys.unpack(key)[0] - bias for key in ends] or [0]
-            if needed_bits(offsets[0], offsets[-1], signed=True) > 64:
+            count, least, greatest = (
+                self._census.diagonals[diagonal] if self._census else self._sort_diagonals(forms[0])
+            )
+            if needed_bits(least, greatest, signed=True) > 64:
                 continue
             for encoding in forms:
-                yield self._sized(
-                    encoding,
-                    [sum(counted.opened(1))] * 2,
-                    narrowest_width(offsets[0], offsets[-1], signed=True),
-                )
+                width = narrowest_width(least, greatest, signed=True)
+                yield self._sized(encoding, [count] * 2, width)
+
+    def _sort_diagonals(self, encoding: Encoding) -> Diagonals:
+        counted = self._count(self._pattern, encoding)
+        bias = encoding.levels[0].axis.bias(self.shape)
+        ends = [counted.pieces[0].first, counted.pieces[-1].last] if counted.pieces else []
+        offsets = [counted.keys.unpack(key)[0] - bias for key in ends] or [0]
+        return Diagonals(sum(counted.opened(1)), offsets[0], offsets[-1])
 
     def _structured(self) -> Iterator[Candidate]:
         for order in ("", ":1,0") if self.rank == 2 else ("",):
             for name in _STRUCTURES:
                 encoding = Encoding.parse(name + order, self.rank)
-                counted = self._count_padded(self._entries, encoding)
-                if counted is None:
+                if (listed := self._count_listed(encoding)) is None:
                     break
-                yield self._sized(encoding, [0] * len(encoding.levels), listed=counted.length)
+                yield self._sized(encoding, [0] * len(encoding.levels), listed=listed)
+
+    def _count_listed(self, encoding: Encoding) -> int | None:
+        """The entries that n:m keeps, or None if they do not fit. Only zeros can be left out."""
+        if self._census:
+            level = encoding.levels[-1]
+            group = (1, level.axis.operand) if level.axis.dimension else (level.axis.operand, 1)
+            surplus = self._census.surplus[level.slots, group]
+            if not 0 < surplus <= self.zeros:
+                return None if surplus else self.length
+        counted = self._count_padded(self._entries, encoding)
+        return None if counted is None else counted.length
 
     def _sized(
         self,

@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from sparsel.analysis.merging import MOST_LISTED, compare_in_place
+from sparsel.analysis.ordered import in_row_order, merged
 from sparsel.analysis.reports import json_number
 from sparsel.api.plan import Input, merged_by_rule
 from sparsel.model.dtypes import TypeName
 from sparsel.model.errors import UsageError
 from sparsel.model.shapes import Shape
-from sparsel.pipeline.comparison import Difference, compare
-from sparsel.pipeline.conversion import merged_by_rows
+from sparsel.pipeline.comparison import Difference, by_rows, compare
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
@@ -70,8 +71,13 @@ def diff(
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
         sides = [merged_by_rule(side, target).open(job, target.dtype, among=2) for side in (a, b)]
-        left, right = (merged_by_rows(side.load(), target.dtype, job) for side in sides)
+        left, right = (merged(side.load(), target.dtype, job).entries for side in sides)
         shapes = (left.shape, right.shape)
         if left.shape != right.shape:
             return Diff(shapes, 0, [], None, 0)
-        return Diff(shapes, *compare(left, right, job, rtol, atol, most))
+        if most > MOST_LISTED or not job.tuning.fast_paths:
+            found = compare(by_rows(left, job), by_rows(right, job), job, rtol, atol, most)
+            return Diff(shapes, *found)
+        if left.order != right.order:
+            left, right = in_row_order(left, job), in_row_order(right, job)
+        return Diff(shapes, *compare_in_place(left, right, job, rtol, atol, most))

@@ -1,51 +1,28 @@
 """What a tensor is like: its values, the order of its file, its symmetry and its slices."""
 
 import os
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
 from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from sparsel.analysis.ordered import in_row_order, is_by_rows, merged
 from sparsel.analysis.reports import Number, json_number
+from sparsel.analysis.slices import Bin as Bin
+from sparsel.analysis.slices import Slices as Slices
+from sparsel.analysis.slices import SliceTables, slices_by_sorting
+from sparsel.analysis.symmetry import measure_symmetry
 from sparsel.api.plan import Input, Plan, as_plan
 from sparsel.api.tensor import Tensor
-from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, Part, length_of, python_value
+from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.formats.base import Header
 from sparsel.formats.reading import reading_options, scanned
-from sparsel.model.dtypes import PATTERN, U64, TypeName, ValueType, value_type
+from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.shapes import Shape
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
-from sparsel.native.checks import ValueSurvey, find_decreasing, survey_values
-from sparsel.pipeline.comparison import SymmetryTest, by_rows
-from sparsel.pipeline.conversion import merged_by_rows
-from sparsel.pipeline.sorting import Piece, Sorted
+from sparsel.native.checks import ValueSurvey, find_decreasing, number_at, survey_values
 from sparsel.runtime.job import Job
-
-
-class Bin(NamedTuple):
-    """How many slices have from `least` to `greatest` entries."""
-
-    least: int
-    greatest: int
-    slices: int
-
-
-class Slices(NamedTuple):
-    """Entries per slice of one dimension, over all of its slices, empty ones too."""
-
-    size: int
-    empty: int
-    least: int
-    median: float
-    greatest: int
-    histogram: list[Bin]  # 0, 1, 2-3, 4-7 and so on, from the least to the greatest.
 
 
 class Info(NamedTuple):
@@ -105,19 +82,30 @@ def info(
             with scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
-        merged = merged_by_rows(opened, wanted, job, counts_duplicates=True)
-        cells = prod(merged.shape)
+        entries, repeats = merged(opened, wanted, job, counts_duplicates=True)
+        tables = SliceTables(entries, job)
+        values = _survey(entries, job, tables.add)
+        slices, cells = tables.finish(), prod(entries.shape)
+        if values.may_tie and not is_by_rows(entries):  # The first by rows is the one to report.
+            values = _survey(in_row_order(entries, job), job)
         return Info(
             header,
-            merged.shape,
-            merged.keys.dtype,
-            merged.length,
-            merged.length / cells if cells else 0.0,
-            *_survey(merged, job),
-            merged.repeats,
+            entries.shape,
+            entries.dtype,
+            values.entries,
+            values.entries / cells if cells else 0.0,
+            values.least,
+            values.greatest,
+            values.zeros,
+            values.nans,
+            values.infinities,
+            repeats,
             sorted_by,
-            _symmetry(merged, job),
-            [_slices(merged.entries(), dimension, job) for dimension in range(len(merged.shape))],
+            measure_symmetry(entries, job),
+            [
+                slices.get(dimension) or slices_by_sorting(entries, dimension, job)
+                for dimension in range(len(entries.shape))
+            ],
         )
 
 
@@ -150,56 +138,36 @@ def _decreasing_in(tied: int, part: Part, scratch: Scratch) -> tuple[int, Batch]
     )
 
 
-def _survey(merged: Sorted, job: Job) -> tuple[Number | None, Number | None, int, int, int]:
-    surveys = list(job.run("surveying", _survey_piece, merged.pieces, length_of))
-    extremes = [value for _, values in surveys for value in values]
-    key: Any = abs if merged.keys.dtype.kind == "c" else None
-    zeros, nans, infinities = (sum(survey[at] for survey, _ in surveys) for at in range(3))
+class _Values(NamedTuple):
+    entries: int
+    least: Number | None
+    greatest: Number | None
+    zeros: int
+    nans: int
+    infinities: int
+    may_tie: bool  # Different values may be as extreme: 0 and -0, or two of one modulus.
+
+
+def _survey(entries: Entries, job: Job, also: Callable[[Batch], None] | None = None) -> _Values:
+    """`also` sees each batch while it is loaded."""
+
+    def survey_part(part: Part, scratch: Scratch) -> tuple[int, ValueSurvey, list[Number]]:
+        batch = part.load(scratch)
+        if also:
+            also(batch)
+        survey = survey_values(batch.values, batch.dtype, batch.length)
+        ends = [number_at(batch, at) for at in (survey.least, survey.greatest) if at < batch.length]
+        return batch.length, survey, ends
+
+    found = list(job.run("surveying", survey_part, entries.parts, length_of))
+    extremes = [value for _, _, ends in found for value in ends]
+    is_complex = entries.dtype.kind == "c"
+    key: Any = abs if is_complex else None
     least, greatest = min(extremes, key=key, default=None), max(extremes, key=key, default=None)
-    return least, greatest, zeros, nans, infinities
-
-
-def _survey_piece(piece: Piece, scratch: Scratch) -> tuple[ValueSurvey, list[Number]]:
-    batch = piece.load(scratch)
-    survey = survey_values(batch.values, batch.dtype, batch.length)
-    return survey, [
-        python_value(batch, at) for at in (survey.least, survey.greatest) if at < batch.length
-    ]
-
-
-def _symmetry(merged: Sorted, job: Job) -> str | None:
-    if len(merged.shape) != 2 or merged.shape[0] != merged.shape[1]:
-        return None
-    test = SymmetryTest(merged, job)
-    found = next((each for each in transforms.MIRRORED if not test.counterexample(each)), "general")
-    test.discard()
-    return found
-
-
-def _slices(entries: Entries, dimension: int, job: Job) -> Slices:
-    # Counting by sorting needs no table as long as the dimension, which may be 2^63.
-    ones = transforms.cast(transforms.cast(transforms.project(entries, [dimension]), PATTERN), U64)
-    counts, size = by_rows(ones, job), entries.shape[dimension]
-    slices_with = Counter({0: size - counts.length})
-    for tally in job.map(_tally, counts.pieces):
-        slices_with.update(tally)
-    counts.discard(job)
-    lengths = sorted(+slices_with) or [0]
-    below = list(accumulate(slices_with[length] for length in lengths))
-    middle = (
-        [lengths[bisect_right(below, at)] for at in ((size - 1) // 2, size // 2)] if size else [0]
+    zeros, nans, infinities, negative_zeros = (
+        sum(getattr(survey, name) for _, survey, _ in found)
+        for name in ("zeros", "nans", "infinities", "negative_zeros")
     )
-    bins: Counter[int] = Counter()
-    for length in lengths:
-        bins[length.bit_length()] += slices_with[length]
-    histogram = [
-        Bin(2**bits // 2, 2**bits - 1, bins[bits]) for bits in range(min(bins), max(bins) + 1)
-    ]
-    return Slices(
-        size, slices_with[0], lengths[0], sum(middle) / len(middle), lengths[-1], histogram
-    )
-
-
-def _tally(piece: Piece, scratch: Scratch) -> dict[int, int]:
-    lengths, slices = np.unique(np.asarray(piece.load(scratch).values), return_counts=True)
-    return dict(zip(lengths.tolist(), slices.tolist(), strict=True))
+    may_tie = is_complex or (0 in (least, greatest) and 0 < negative_zeros < zeros)
+    length = sum(length for length, _, _ in found)
+    return _Values(length, least, greatest, zeros, nans, infinities, may_tie)

@@ -1,5 +1,6 @@
 """Kernels that only look: they validate arrays, survey entries and compare tensors."""
 
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,6 +21,22 @@ from sparsel.native.boundary import (
     words_at,
 )
 from sparsel.native.buffers import Items
+
+_STRUCT_CODES = {
+    "f": {2: "e", 4: "f", 8: "d"},
+    "c": {8: "ff", 16: "dd"},
+}
+
+
+def number_at(batch: Batch, entry: int) -> int | float | complex:
+    """One value as Python's own number, without loading NumPy."""
+    dtype, data = batch.dtype, batch.values[entry : entry + 1].tobytes()
+    if dtype.kind not in _STRUCT_CODES:
+        return int.from_bytes(data, "little", signed=dtype.kind == "i") if dtype.itemsize else 1
+    if dtype.name == "bf16":  # The upper half of an f32.
+        data = bytes(2) + data
+    parts = struct.unpack("<" + _STRUCT_CODES[dtype.kind][len(data)], data)
+    return complex(*parts) if dtype.kind == "c" else float(parts[0])
 
 
 def _found(index: int, within: range) -> int | None:
@@ -47,6 +64,7 @@ class ValueSurvey(NamedTuple):
     infinities: int
     least: int  # Indices, past the end if every value is NaN.
     greatest: int
+    negative_zeros: int  # Of a real type.
 
 
 def survey_values(values: Items, dtype: ValueType, length: int) -> ValueSurvey:
@@ -61,6 +79,14 @@ def survey_triangles(batch: Batch, symmetry: str) -> tuple[int, int, int | None]
     survey, (entries, _columns) = ffi.new("spl_triangle_survey *"), batch_struct(batch)
     lib.spl_survey_triangles(entries, MIRRORS[symmetry], survey)
     return survey.below, survey.above, _found(survey.bad_diagonal, range(batch.length))
+
+
+def weigh_triangles(batch: Batch, bound: int) -> tuple[int, int, int, int]:
+    """Digests of the real parts below and above the diagonal, then of the imaginary parts."""
+    require(len(batch.columns) == 2)
+    sums, (entries, _columns) = ffi.new("spl_triangle_weights *"), batch_struct(batch)
+    lib.spl_weigh_triangles(entries, bound, sums)
+    return sums.real_below, sums.real_above, sums.imaginary_below, sums.imaginary_above
 
 
 def find_decreasing(batch: Batch, tied: int) -> int:
@@ -108,6 +134,23 @@ def compare_records(
     result.room, result.first, result.largest_gap = room, first, -1
     lib.spl_compare(*cursors, result)
     a.at, b.at = (cursor.at for cursor in cursors)
-    pairs = [(first[at].a, first[at].b) for at in range(min(room, result.differences))]
+    return _compared(result)
+
+
+def compare_batches(
+    a: Batch, b: Batch, order: Sequence[int], rtol: float, atol: float, room: int
+) -> Compared:
+    """Both must strictly ascend by the columns in `order`."""
+    require(sorted(order) == list(range(len(a.columns))) and len(order) == len(b.columns))
+    (left, _left_columns), (right, _right_columns) = batch_struct(a), batch_struct(b)
+    first = ffi.new("spl_pair[]", room)
+    result = new_struct("spl_comparison *", rtol=rtol, atol=atol)
+    result.room, result.first, result.largest_gap = room, first, -1
+    lib.spl_compare_batches(left, right, list(order), result)
+    return _compared(result)
+
+
+def _compared(result: Any) -> Compared:
+    pairs = [(each.a, each.b) for each in result.first[0 : min(result.room, result.differences)]]
     largest = (result.largest.a, result.largest.b)
     return Compared(result.differences, pairs, result.largest_gap, largest)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries, python_value
+from sparsel.entries.chunks import Entries
 from sparsel.native import record_ops
 from sparsel.native.buffers import Scratch
-from sparsel.native.checks import Cursor, compare_records
+from sparsel.native.checks import Cursor, compare_records, number_at
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.runtime.job import Job
 
@@ -83,7 +83,7 @@ def _difference(cursors: list[Cursor], pair: tuple[int, int]) -> Difference:
         if at >= 0:
             record = cursor.records[at : at + 1]
             batch = record_ops.unpack(cursor.keys, record, Scratch())
-            coordinates, values[side] = batch.coordinates(0), python_value(batch, 0)
+            coordinates, values[side] = batch.coordinates(0), number_at(batch, 0)
     return Difference(coordinates, *values)
 
 

@@ -1,0 +1,169 @@
+"""What `advise` must know of a tensor, counted by marks and stamps instead of a sort for each."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
+
+from sparsel.analysis.ordered import Index, PerThread, as_stored, between, is_by_rows, tables_pay
+from sparsel.entries.chunks import Entries, Part, length_of
+from sparsel.model.shapes import Shape
+from sparsel.native.batch import Batch
+from sparsel.native.buffers import Scratch
+from sparsel.native.checks import survey_values
+from sparsel.native.counting import (
+    BLOCK_SIDES,
+    STRIP,
+    CensusTables,
+    Marked,
+    allocate_words,
+    mark_tuples,
+    words_for,
+)
+from sparsel.runtime.job import Job
+
+_PARTS_IN_A_BAND = 10  # A part at the edge of a band is loaded twice.
+_COPIES_OF_MARKS = 4  # Joining the threads' marks takes this many more.
+
+
+class Diagonals(NamedTuple):
+    total: int
+    least: int  # Both are 0 if there is none.
+    greatest: int
+
+
+class Census(NamedTuple):
+    """The counts of a matrix."""
+
+    entries: int
+    zeros: int
+    distinct: Shape  # Rows and columns that hold any entry.
+    used: Shape  # The least shape that holds the entries.
+    blocks: dict[Shape, int]  # By their height and width.
+    surplus: dict[tuple[int, Shape], int]  # Entries past the first so many in blocks of a size.
+    diagonals: dict[str, Diagonals]
+
+    def transposed(self) -> "Census":
+        total, least, greatest = self.diagonals["j - i"]
+        return self._replace(
+            distinct=self.distinct[::-1],
+            used=self.used[::-1],
+            blocks={size[::-1]: count for size, count in self.blocks.items()},
+            surplus={(slots, size[::-1]): count for (slots, size), count in self.surplus.items()},
+            diagonals={**self.diagonals, "j - i": Diagonals(total, -greatest, -least)},
+        )
+
+
+class _Band(NamedTuple):
+    """Rows from `start` to `stop`, which share no block with others, and the parts they are in."""
+
+    parts: Sequence[Part]
+    start: int
+    stop: int
+
+    @property
+    def length(self) -> int:
+        return sum(part.length for part in self.parts)
+
+
+class _Counted(NamedTuple):
+    entries: int
+    zeros: int
+    counts: Any
+
+
+def take_census(entries: Entries, job: Job) -> Census | None:
+    """None unless this is a matrix for which tables pay. The order of its entries must be known."""
+    if len(entries.shape) != 2:
+        return None
+    matrix = as_stored(entries)
+    words = CensusTables.words(*matrix.shape)
+    size = 8 * (job.threads * sum(words.values()) + _COPIES_OF_MARKS * words["diagonals"])
+    if not tables_pay(size, sum(map(length_of, matrix.parts)), job):
+        return None
+    refund, tables = job.charge(size), PerThread(partial(CensusTables, *matrix.shape))
+    bands = _bands(Index.of(matrix, job), matrix.shape[0])
+    counted = list(job.run("counting", partial(_count_band, tables), bands, lambda it: it.length))
+    census = _summed(counted, tables.all(), matrix.shape[0])
+    refund()
+    return census if is_by_rows(entries) else census.transposed()
+
+
+def _bands(index: Index, height: int) -> list[_Band]:
+    rows = [start[0] for start in index.starts]
+    starts = sorted({row - row % STRIP for row in rows[::_PARTS_IN_A_BAND]})
+    return [
+        _Band(
+            index.parts[max(bisect_left(rows, start) - 1, 0) : bisect_right(rows, stop - 1)],
+            start,
+            stop,
+        )
+        for start, stop in zip(starts, [*starts[1:], height], strict=False)
+    ]
+
+
+def _count_band(tables: PerThread[CensusTables], band: _Band, scratch: Scratch) -> _Counted:
+    entries = zeros = 0
+
+    def batches() -> Iterator[Batch]:
+        nonlocal entries, zeros
+        for part in band.parts:
+            scratch.reset()
+            batch = between(part.load(scratch), (0,), (band.start,), (band.stop,))
+            entries += batch.length
+            zeros += survey_values(batch.values, batch.dtype, batch.length).zeros
+            yield batch
+
+    counts = tables.mine().count(batches())
+    return _Counted(entries, zeros, counts)
+
+
+def _summed(bands: Sequence[_Counted], tables: Sequence[CensusTables], height: int) -> Census:
+    def total(name: str, at: int) -> int:
+        return sum(getattr(band.counts, name)[at] for band in bands)
+
+    def marked(name: str) -> Marked:
+        return Marked.in_any(each.arrays[name] for each in tables)
+
+    def diagonals(name: str, bias: int) -> Diagonals:
+        count, first, last = marked(name)
+        return Diagonals(count, first - bias, last - bias) if count else Diagonals(0, 0, 0)
+
+    entries, columns = sum(band.entries for band in bands), marked("columns")
+    shared: dict[Shape, int] = {}
+    for at, side in enumerate(BLOCK_SIDES):
+        shared[side, side] = total("share_square", at)
+        shared[side, 1] = total("share_tall", at)
+        shared[1, side] = total("share_wide", at)
+    surplus = {(1, size): count for size, count in shared.items()}
+    for at, (slots, group) in enumerate([(2, 4), (4, 8)]):
+        surplus[slots, (group, 1)] = total("crowd_tall", at)
+        surplus[slots, (1, group)] = total("crowd_wide", at)
+    return Census(
+        entries,
+        sum(band.zeros for band in bands),
+        (sum(band.counts.rows for band in bands), columns.total),
+        (max((band.counts.rows_used for band in bands), default=0), columns.last + 1),
+        {size: entries - count for size, count in shared.items()},
+        surplus,
+        {"j - i": diagonals("diagonals", height - 1), "i + j": diagonals("antidiagonals", 0)},
+    )
+
+
+def count_distinct(entries: Entries, job: Job) -> int | None:
+    """How many different coordinates there are, by a bit for each; None if that does not pay."""
+    words = words_for(prod(entries.shape))
+    size = 8 * words * (job.threads + _COPIES_OF_MARKS)
+    # Unlike most tables, these are copied to be read, so they pay only when they are smaller.
+    if not tables_pay(size, sum(map(length_of, entries.parts)) // 8, job):
+        return None
+    refund, marks = job.charge(size), PerThread(partial(allocate_words, words))
+
+    def mark(part: Part, scratch: Scratch) -> None:
+        mark_tuples(part.load(scratch), entries.shape, marks.mine())
+
+    list(job.run("counting", mark, entries.parts, length_of))
+    count = Marked.in_any(marks.all()).total
+    refund()
+    return count

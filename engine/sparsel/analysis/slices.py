@@ -1,0 +1,111 @@
+"""How many entries the slices of a dimension hold."""
+
+from bisect import bisect_right
+from collections import Counter
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+from sparsel.analysis.ordered import PerThread, tables_pay
+from sparsel.entries import transforms
+from sparsel.entries.chunks import Entries
+from sparsel.model.dtypes import PATTERN, U64
+from sparsel.model.spans import spans
+from sparsel.native.batch import Batch
+from sparsel.native.buffers import Scratch, allocate
+from sparsel.native.counting import allocate_words, count_slices, tally_lengths
+from sparsel.pipeline.comparison import by_rows
+from sparsel.pipeline.sorting import Piece
+from sparsel.runtime.job import Job
+
+
+class Bin(NamedTuple):
+    """How many slices have from `least` to `greatest` entries."""
+
+    least: int
+    greatest: int
+    slices: int
+
+
+class Slices(NamedTuple):
+    """Entries per slice of one dimension, over all of its slices, empty ones too."""
+
+    size: int
+    empty: int
+    least: int
+    median: float
+    greatest: int
+    histogram: list[Bin]  # 0, 1, 2-3, 4-7 and so on, from the least to the greatest.
+
+
+class SliceTables:
+    """A counter for every slice, of each dimension for which that is cheaper than a sort."""
+
+    def __init__(self, entries: Entries, job: Job) -> None:
+        self._job = job
+        self._wide: dict[int, memoryview] = {}
+        self._refunds = []
+        length = sum(part.length for part in entries.parts)
+        for dimension, size in enumerate(entries.shape):
+            if tables_pay(needed := size * (8 + job.threads), length, job):
+                self._refunds.append(job.charge(needed))
+                self._wide[dimension] = allocate_words(size)
+        wide = self._wide
+        self._narrow = PerThread(lambda: {at: allocate(len(wide[at])) for at in wide})
+
+    def add(self, batch: Batch) -> None:
+        for dimension, narrow in self._narrow.mine().items():
+            count_slices(batch.columns[dimension], narrow, self._wide[dimension])
+
+    def finish(self) -> dict[int, Slices]:
+        """Describe the dimensions that were counted, and give the memory back."""
+        found = {dimension: self._described(dimension) for dimension in self._wide}
+        for tables in (self._wide, *self._narrow.all()):
+            tables.clear()
+        for refund in self._refunds:
+            refund()
+        return found
+
+    def _described(self, dimension: int) -> Slices:
+        size, slices_with = len(self._wide[dimension]), Counter[int]()
+        pieces = list(spans(size, self._job.chunk_entries(1)))
+        for tally in self._job.map(partial(self._tally, dimension), pieces):
+            slices_with.update(tally)
+        return _described(size, slices_with)
+
+    def _tally(self, dimension: int, slices: range, scratch: Scratch) -> Counter[int]:
+        which = slice(slices.start, slices.stop)
+        narrow = [tables[dimension][which] for tables in self._narrow.all()]
+        return tally_lengths(self._wide[dimension][which], narrow, scratch)
+
+
+def slices_by_sorting(entries: Entries, dimension: int, job: Job) -> Slices:
+    """This needs no table as long as the dimension, which may be 2^63."""
+    ones = transforms.cast(transforms.cast(transforms.project(entries, [dimension]), PATTERN), U64)
+    counts, size = by_rows(ones, job), entries.shape[dimension]
+    slices_with = Counter({0: size - counts.length})
+    for tally in job.map(_tally_piece, counts.pieces):
+        slices_with.update(tally)
+    counts.discard(job)
+    return _described(size, slices_with)
+
+
+def _tally_piece(piece: Piece, scratch: Scratch) -> Counter[int]:
+    return tally_lengths(piece.load(scratch).values, [], scratch)
+
+
+def _described(size: int, slices_with: Counter[int]) -> Slices:
+    lengths = sorted(+slices_with) or [0]
+    below = list(accumulate(slices_with[length] for length in lengths))
+    middle = (
+        [lengths[bisect_right(below, at)] for at in ((size - 1) // 2, size // 2)] if size else [0]
+    )
+    bins: Counter[int] = Counter()
+    for length in lengths:
+        bins[length.bit_length()] += slices_with[length]
+    histogram = [
+        Bin(2**bits // 2, 2**bits - 1, bins[bits]) for bits in range(min(bins), max(bins) + 1)
+    ]
+    return Slices(
+        size, slices_with[0], lengths[0], sum(middle) / len(middle), lengths[-1], histogram
+    )

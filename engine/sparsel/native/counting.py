@@ -1,0 +1,102 @@
+"""Kernels that count entries in tables, so that they need not be sorted."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+from sparsel.native.batch import Batch
+from sparsel.native.boundary import (
+    batch_struct,
+    ffi,
+    indices_at,
+    lib,
+    new_struct,
+    pointer_to,
+    require,
+    words_at,
+)
+from sparsel.native.buffers import Items, Scratch, allocate, as_items
+
+BLOCK_SIDES = (2, 3, 4, 6, 8, 16)
+STRIP: int = lib.SPL_STRIP
+
+
+def allocate_words(count: int) -> memoryview:
+    return as_items(allocate(8 * count), 8)
+
+
+def count_slices(column: Items, narrow: memoryview, wide: memoryview) -> None:
+    """Count into this thread's bytes. They overflow into `wide`, which threads may share."""
+    length, size = len(column), len(wide)
+    lib.spl_count_slices(
+        indices_at(column, length), length, size, pointer_to(narrow, 1, size), words_at(wide)
+    )
+
+
+def tally_lengths(wide: Items, narrow: Sequence[memoryview], scratch: Scratch) -> Counter[int]:
+    """How many slices have each length, which is the sum of their items in all the tables."""
+    count = len(wide)
+    tables = ffi.new("uint8_t *[]", [pointer_to(each, 1, count) for each in narrow])
+    short, long = ffi.new("uint64_t[]", lib.SPL_SHORT_SLICE), scratch.take_items(count)
+    listed = lib.spl_tally_lengths(
+        words_at(wide), tables, len(narrow), count, short, words_at(long)
+    )
+    tally = Counter(long[:listed])
+    tally.update({length: slices for length, slices in enumerate(short) if slices})
+    return tally
+
+
+def words_for(bits: int) -> int:
+    return -(-bits // 64)
+
+
+def mark_tuples(batch: Batch, sizes: Sequence[int], marks: memoryview) -> None:
+    require(len(sizes) == len(batch.columns) and (all(sizes) or not batch.length))
+    entries, _columns = batch_struct(batch)
+    lib.spl_mark_tuples(entries, list(sizes), words_at(marks, words_for(prod(sizes))))
+
+
+class Marked(NamedTuple):
+    """How many bits are set, and the first and last of them: -1 if there is none."""
+
+    total: int
+    first: int
+    last: int
+
+    @classmethod
+    def in_any(cls, tables: Iterable[memoryview]) -> "Marked":
+        bits = 0
+        for marks in tables:
+            bits |= int.from_bytes(marks, "little")
+        return cls(bits.bit_count(), (bits & -bits).bit_length() - 1, bits.bit_length() - 1)
+
+
+class CensusTables:
+    """One thread's memory of the matrix's entries that it has seen."""
+
+    def __init__(self, height: int, width: int) -> None:
+        sizes = self.words(height, width)
+        self.arrays = {name: allocate_words(count) for name, count in sizes.items()}
+        pointers = {name: words_at(array) for name, array in self.arrays.items()}
+        self._struct = new_struct("spl_census_tables *", height=height, width=width, **pointers)
+
+    @staticmethod
+    def words(height: int, width: int) -> dict[str, int]:
+        strips = -(-width // STRIP)
+        return {
+            "stamps": strips,
+            "strips": strips * ffi.sizeof("spl_strip") // 8,
+            "columns": words_for(width),
+            "diagonals": words_for(height + width),
+            "antidiagonals": words_for(height + width),
+        }
+
+    def count(self, batches: Iterable[Batch]) -> Any:
+        """The `spl_census` of whole bands of STRIP rows, whose entries strictly ascend."""
+        census = ffi.new("spl_census *")
+        for batch in batches:
+            require(len(batch.columns) == 2)
+            entries, _columns = batch_struct(batch)
+            lib.spl_take_census(entries, self._struct, census)
+        return census
