@@ -70,37 +70,77 @@ SPECIALISED void meet_neighbours(spl_strip *strip, const block_starts *blocks, u
     strip->in_row = in_row | bit;
 }
 
+/* The owner of shared arrays may have changed them, so coordinates are kept inside the tables. */
+static inline void load_within(spl_indices column, size_t begin, size_t count, uint64_t size,
+                               uint64_t *out)
+{
+    uint64_t outside = 0;
+
+    widen(column, begin, count, out);
+    for (size_t at = 0; at < count; at++)
+        outside |= out[at] | (size - 1 - out[at]);
+    if (outside >> 63)
+        memset(out, 0, count * sizeof *out);
+}
+
+static inline void count_rows(const uint64_t *rows, size_t count, spl_census *census)
+{
+    uint64_t opened = rows[0] + 1 != census->rows_used;
+
+    for (size_t at = 1; at < count; at++)
+        opened += rows[at] != rows[at - 1];
+    census->rows += opened;
+    census->rows_used = rows[count - 1] + 1;
+}
+
+/* Stamps the strips, and lists the entries that have a neighbour with the stamps that they found.
+ * It takes no branch, since in many matrices having a neighbour is a coin toss. */
+static inline size_t stamp_strips(const uint64_t *rows, const uint64_t *columns, size_t count,
+                                  uint64_t *stamps, size_t *listed, uint64_t *found)
+{
+    size_t length = 0;
+
+    for (size_t at = 0; at < count; at++) {
+        const uint64_t strip = columns[at] / SPL_STRIP, across = columns[at] % SPL_STRIP;
+        const uint64_t stamp = stamps[strip], row = rows[at] + TALLEST;
+        const bool is_lone = row - (stamp >> ROW_SHIFT) >= TALLEST;
+
+        stamps[strip] = row << ROW_SHIFT | across << COLUMN_SHIFT | is_lone;
+        listed[length] = at;
+        found[length] = stamp;
+        length += !is_lone;
+    }
+    return length;
+}
+
 static void take_census(const spl_batch *batch, const spl_census_tables *given, spl_census *total)
 {
     const spl_census_tables tables = *given;
-    uint64_t rows[SPL_BLOCK], columns[SPL_BLOCK];
+    uint64_t rows[SPL_BLOCK], columns[SPL_BLOCK], stamps[SPL_BLOCK];
+    size_t listed[SPL_BLOCK];
     spl_census census = *total;
     block_starts blocks;
 
     find_block_starts(&blocks);
     for (size_t begin = 0; begin < batch->count; begin += SPL_BLOCK) {
         const size_t count = smaller(SPL_BLOCK, batch->count - begin);
-        widen(batch->columns[0], begin, count, rows);
-        widen(batch->columns[1], begin, count, columns);
+        load_within(batch->columns[0], begin, count, tables.height, rows);
+        load_within(batch->columns[1], begin, count, tables.width, columns);
+        count_rows(rows, count, &census);
         for (size_t at = 0; at < count; at++) {
             const uint64_t row = rows[at], column = columns[at];
-            if (UNLIKELY(row >= tables.height || column >= tables.width))
-                continue; /* The owner of shared arrays has changed them. */
-            census.rows += row + 1 != census.rows_used;
-            census.rows_used = row + 1;
             mark(tables.columns, column);
             mark(tables.diagonals, column + tables.height - 1 - row);
             mark(tables.antidiagonals, column + row);
-
-            const uint64_t strip = column / SPL_STRIP, across = column % SPL_STRIP;
-            const uint64_t stamp = tables.stamps[strip], gap = row + TALLEST - (stamp >> ROW_SHIFT);
-            const bool is_lone = gap >= TALLEST;
-            tables.stamps[strip] = (row + TALLEST) << ROW_SHIFT | across << COLUMN_SHIFT | is_lone;
-            if (is_lone)
-                continue;
+        }
+        const size_t close = stamp_strips(rows, columns, count, tables.stamps, listed, stamps);
+        for (size_t at = 0; at < close; at++) {
+            const uint64_t row = rows[listed[at]], column = columns[listed[at]], stamp = stamps[at];
+            spl_strip *const strip = &tables.strips[column / SPL_STRIP];
             if (stamp & LONE)
-                restart_strip(&tables.strips[strip], (uint64_t)1 << (stamp >> COLUMN_SHIFT & 63));
-            meet_neighbours(&tables.strips[strip], &blocks, row % SPL_STRIP, across, gap, &census);
+                restart_strip(strip, (uint64_t)1 << (stamp >> COLUMN_SHIFT & 63));
+            meet_neighbours(strip, &blocks, row % SPL_STRIP, column % SPL_STRIP,
+                            row + TALLEST - (stamp >> ROW_SHIFT), &census);
         }
     }
     *total = census;

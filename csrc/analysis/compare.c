@@ -198,3 +198,8 @@ void spl_compare_batches(const spl_batch *a, const spl_batch *b, const size_t *o
         }
     }
 }
+
+bool spl_same_bytes(const void *a, const void *b, size_t count)
+{
+    return count == 0 || !memcmp(a, b, count);
+}

@@ -40,6 +40,18 @@ size_t spl_tally_lengths(const void *wide, const uint8_t *const *narrow, size_t 
     return listed;
 }
 
+void spl_fibre_lengths(spl_indices positions, size_t count, uint64_t *lengths)
+{
+    uint64_t start = index_load(positions, 0);
+
+    widen(positions, 1, count, lengths);
+    for (size_t at = 0; at < count; at++) {
+        const uint64_t end = lengths[at];
+        lengths[at] = end - start;
+        start = end;
+    }
+}
+
 void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *marks)
 {
     uint64_t places[SPL_BLOCK], coordinates[SPL_BLOCK];

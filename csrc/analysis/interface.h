@@ -65,6 +65,8 @@ void spl_compare(spl_cursor *a, spl_cursor *b, spl_comparison *comparison);
 void spl_compare_batches(const spl_batch *a, const spl_batch *b, const size_t *order,
                          spl_comparison *comparison);
 
+bool spl_same_bytes(const void *a, const void *b, size_t count);
+
 /* ---- counts.c ---- */
 
 enum { SPL_SHORT_SLICE = 256 };
@@ -78,6 +80,9 @@ void spl_count_slices(spl_indices column, size_t count, uint64_t size, uint8_t *
  * lengths, for which there must be room for `count`. Returns how many it listed. */
 size_t spl_tally_lengths(const void *wide, const uint8_t *const *narrow, size_t tables,
                          size_t count, uint64_t *short_tally, uint64_t *long_lengths);
+
+/* The `count` differences between count + 1 positions. */
+void spl_fibre_lengths(spl_indices positions, size_t count, uint64_t *lengths);
 
 /* Sets the bit of each entry in a row-major array of these `sizes`, none of which is 0. */
 void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *marks);

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel.entries.storage import Walk
 from sparsel.model.dtypes import value_type
 from sparsel.pipeline import sorting
 from support import dense_arrays, encodings, tiny_chunks
@@ -187,3 +188,33 @@ def test_plain_reports_load_no_slow_library(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program, *paths], capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "[0, 1, 0] set()"
+
+
+@pytest.mark.parametrize("encoding", ["csr", "csc", "dcsr"])
+def test_coordinates_are_spelled_out_only_where_they_matter(encoding):
+    array = matrix("empty rows")
+    a, b = (sparsel.from_dense(each, encoding) for each in (array, array.copy()))
+    array[tuple(np.argwhere(array)[40])] += 0.5
+    changed = sparsel.from_dense(array, encoding)
+    with (
+        mock.patch.object(Walk, "load", autospec=True, side_effect=Walk.load) as spy,
+        tiny_chunks(),
+    ):
+        counts = [each.greatest for each in sparsel.info(a).dimensions]
+        assert sparsel.diff(a, b).same
+        assert not spy.called
+        assert sparsel.diff(a, changed).largest_gap == 0.5
+        assert spy.call_count == 2
+    assert counts == [np.count_nonzero(array, axis=axis).max() for axis in (1, 0)]
+    both_ways(sparsel.info, sparsel.concat([a, b], 1))
+
+
+def test_permuted_plans_are_read_where_they_lie(tmp_path):
+    array = matrix("band", (40, 40))
+    sparsel.from_dense(array, "csr").write(tmp_path / "a.spl")
+    plan = sparsel.scan(tmp_path / "a.spl")
+    assert both_ways(sparsel.info, plan.permute([1, 0])).dimensions[0].empty == 5
+    assert both_ways(sparsel.diff, plan, plan.permute([1, 0])).differences == np.sum(
+        array != array.T
+    )
+    both_ways(sparsel.advise, plan.permute([1, 0]))

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sparsel.analysis.merging import MOST_LISTED, compare_in_place
+from sparsel.analysis.merging import MOST_LISTED, compare_in_place, compare_twins
 from sparsel.analysis.ordered import in_row_order, merged
 from sparsel.analysis.reports import json_number
 from sparsel.api.plan import Input, merged_by_rule
@@ -71,13 +71,16 @@ def diff(
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
         sides = [merged_by_rule(side, target).open(job, target.dtype, among=2) for side in (a, b)]
-        left, right = (merged(side.load(), target.dtype, job).entries for side in sides)
+        one, other = (merged(side.load(), target.dtype, job) for side in sides)
+        left, right = one.entries, other.entries
         shapes = (left.shape, right.shape)
         if left.shape != right.shape:
             return Diff(shapes, 0, [], None, 0)
         if most > MOST_LISTED or not job.tuning.fast_paths:
             found = compare(by_rows(left, job), by_rows(right, job), job, rtol, atol, most)
             return Diff(shapes, *found)
+        if twins := compare_twins(one, other, job, rtol, atol, most):
+            return Diff(shapes, *twins)
         if left.order != right.order:
             left, right = in_row_order(left, job), in_row_order(right, job)
         return Diff(shapes, *compare_in_place(left, right, job, rtol, atol, most))

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, Part
+from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
@@ -25,7 +26,8 @@ _SMALL_TABLE_BYTES = 2**16
 
 class Merged(NamedTuple):
     entries: Entries  # Their order is known.
-    repeats: int
+    repeats: int = 0
+    storage: Storage | None = None  # Set if the entries are exactly this storage's.
 
 
 def merged(
@@ -40,7 +42,9 @@ def merged(
     if any(recipe.casts for feed in entries.feeds for recipe in feed.recipes):
         # Nothing is sorted. This refuses what does not fit, and warns of what changes.
         merged_by_rows(source.changed(transforms.permute(source.entries, order)), dtype, job)
-    return Merged(entries, 0)
+        return Merged(entries)
+    inputs = source.operands.inputs if source.operands else ()
+    return Merged(entries, 0, inputs[0] if len(inputs) == 1 else None)
 
 
 def order_of(entries: Entries) -> tuple[int, ...]:

@@ -7,13 +7,16 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sparsel.analysis.ordered import PerThread, tables_pay
+from sparsel.encodings.level_formats.compressed import Compressed
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Entries
+from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe
+from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import PATTERN, U64
 from sparsel.model.spans import spans
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch, allocate
-from sparsel.native.counting import allocate_words, count_slices, tally_lengths
+from sparsel.native.counting import allocate_words, count_slices, fibre_lengths, tally_lengths
+from sparsel.native.program import Remap
 from sparsel.pipeline.comparison import by_rows
 from sparsel.pipeline.sorting import Piece
 from sparsel.runtime.job import Job
@@ -77,6 +80,60 @@ class SliceTables:
         which = slice(slices.start, slices.stop)
         narrow = [tables[dimension][which] for tables in self._narrow.all()]
         return tally_lengths(self._wide[dimension][which], narrow, scratch)
+
+
+class Fibres(NamedTuple):
+    """A matrix whose inner level is compressed, such as CSR. Its positions give the outer slices,
+    so nobody need spell out each entry's outer coordinate."""
+
+    storage: Storage
+
+    @classmethod
+    def of(cls, storage: Storage | None) -> "Fibres | None":
+        levels = storage.layout.encoding.levels if storage else ()
+        suits = (
+            len(levels) == 2
+            and all(level.unique and not level.axis.operator for level in levels)
+            and levels[1].traits.name == Compressed.name
+        )
+        return cls(storage) if storage and suits else None
+
+    def leaves(self, job: Job) -> Entries:
+        """The entries with only their inner coordinates."""
+        layout = self.storage.layout
+        chunks = [
+            _Leaves(self.storage, span) for span in spans(layout.entries, job.chunk_entries(1))
+        ]
+        return Entries(layout.level_sizes[1:], layout.dtype, (Feed(chunks, (Recipe(Remap(1)),)),))
+
+    def outer_slices(self, job: Job) -> Slices:
+        size, stored = self.storage.layout.level_sizes[0], self.storage.layout.nodes[0]
+        slices_with = Counter({0: size - stored})
+        for tally in job.map(self._tally, list(spans(stored, job.chunk_entries(1)))):
+            slices_with.update(tally)
+        return _described(size, slices_with)
+
+    def _tally(self, fibres: range, scratch: Scratch) -> Counter[int]:
+        self.storage.unload()
+        positions = self.storage.levels[1].positions[fibres.start : fibres.stop + 1]
+        return tally_lengths(fibre_lengths(positions, scratch), [], scratch)
+
+
+class _Leaves(NamedTuple):
+    storage: Storage
+    leaves: range
+
+    @property
+    def length(self) -> int:
+        return len(self.leaves)
+
+    def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
+        storage, own = self.storage, slice(self.leaves.start, self.leaves.stop)
+        storage.unload()
+        columns = [storage.levels[-1].coordinates[own]]
+        return Batch(self.length, columns, storage.value_items[own], storage.layout.dtype).pick(
+            which
+        )
 
 
 def slices_by_sorting(entries: Entries, dimension: int, job: Job) -> Slices:

@@ -6,11 +6,11 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
-from sparsel.analysis.ordered import in_row_order, is_by_rows, merged
+from sparsel.analysis.ordered import in_row_order, is_by_rows, merged, order_of
 from sparsel.analysis.reports import Number, json_number
 from sparsel.analysis.slices import Bin as Bin
+from sparsel.analysis.slices import Fibres, SliceTables, slices_by_sorting
 from sparsel.analysis.slices import Slices as Slices
-from sparsel.analysis.slices import SliceTables, slices_by_sorting
 from sparsel.analysis.symmetry import measure_symmetry
 from sparsel.api.plan import Input, Plan, as_plan
 from sparsel.api.tensor import Tensor
@@ -82,10 +82,9 @@ def info(
             with scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
-        entries, repeats = merged(opened, wanted, job, counts_duplicates=True)
-        tables = SliceTables(entries, job)
-        values = _survey(entries, job, tables.add)
-        slices, cells = tables.finish(), prod(entries.shape)
+        entries, repeats, storage = merged(opened, wanted, job, counts_duplicates=True)
+        values, slices = _survey_with_slices(entries, Fibres.of(storage), job)
+        cells = prod(entries.shape)
         if values.may_tie and not is_by_rows(entries):  # The first by rows is the one to report.
             values = _survey(in_row_order(entries, job), job)
         return Info(
@@ -146,6 +145,19 @@ class _Values(NamedTuple):
     nans: int
     infinities: int
     may_tie: bool  # Different values may be as extreme: 0 and -0, or two of one modulus.
+
+
+def _survey_with_slices(
+    entries: Entries, fibres: Fibres | None, job: Job
+) -> tuple[_Values, dict[int, Slices]]:
+    """One pass for the values, and for the slices of each dimension that needs no sort."""
+    walked = fibres.leaves(job) if fibres else entries
+    tables = SliceTables(walked, job)
+    values, slices = _survey(walked, job, tables.add), tables.finish()
+    if fibres:
+        outer, inner = order_of(entries)
+        slices = {outer: fibres.outer_slices(job), **({inner: slices[0]} if slices else {})}
+    return values, slices
 
 
 def _survey(entries: Entries, job: Job, also: Callable[[Batch], None] | None = None) -> _Values:

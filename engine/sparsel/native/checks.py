@@ -17,6 +17,7 @@ from sparsel.native.boundary import (
     new_struct,
     records_at,
     require,
+    start_of,
     values_at,
     words_at,
 )
@@ -148,6 +149,11 @@ def compare_batches(
     result.room, result.first, result.largest_gap = room, first, -1
     lib.spl_compare_batches(left, right, list(order), result)
     return _compared(result)
+
+
+def same_bytes(a: memoryview, b: memoryview) -> bool:
+    """Unlike `==`, this runs at the speed of memory, and lets other threads run."""
+    return a.nbytes == b.nbytes and lib.spl_same_bytes(start_of(a), start_of(b), a.nbytes)
 
 
 def _compared(result: Any) -> Compared:

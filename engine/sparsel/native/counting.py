@@ -47,6 +47,14 @@ def tally_lengths(wide: Items, narrow: Sequence[memoryview], scratch: Scratch) -
     return tally
 
 
+def fibre_lengths(positions: Items, scratch: Scratch) -> memoryview:
+    """The differences between neighbouring positions."""
+    count = len(positions) - 1
+    lengths = scratch.take_items(count)
+    lib.spl_fibre_lengths(indices_at(positions, count + 1), count, words_at(lengths))
+    return lengths
+
+
 def words_for(bits: int) -> int:
     return -(-bits // 64)
 
@@ -77,7 +85,9 @@ class CensusTables:
 
     def __init__(self, height: int, width: int) -> None:
         sizes = self.words(height, width)
-        self.arrays = {name: allocate_words(count) for name, count in sizes.items()}
+        rest, self.arrays = allocate_words(sum(sizes.values())), {}  # Together, in huge pages.
+        for name, count in sizes.items():
+            self.arrays[name], rest = rest[:count], rest[count:]
         pointers = {name: words_at(array) for name, array in self.arrays.items()}
         self._struct = new_struct("spl_census_tables *", height=height, width=width, **pointers)
 
