@@ -6,29 +6,45 @@
 #include "columns.h"
 
 enum { TALLEST = 16, FOUR = 2, EIGHT = 4 }; /* The last two index `sides`. */
-static const uint64_t sides[SPL_BLOCK_SIDES] = {2, 3, 4, 6, 8, 16};
+static const int64_t sides[SPL_BLOCK_SIDES] = {2, 3, 4, 6, 8, 16};
 
 /* A stamp is (row + TALLEST, column in the strip, LONE). Zero is thus too far above any row.
  * LONE says that the strip's masks are stale, and the stamp's own entry is all they would hold. */
 enum { LONE = 1, COLUMN_SHIFT = 1, ROW_SHIFT = 7 };
 
-/* For each place in a strip, the first place of its block of each size. */
-typedef struct {
-    uint8_t start[SPL_STRIP][SPL_BLOCK_SIDES];
-} block_starts;
+/* Every block size has a lane, so that they are counted side by side. */
+typedef int64_t lanes __attribute__((vector_size(32)));
+enum { LANES = 4, VECTORS = SPL_SIDE_LANES / LANES };
 
-static void find_block_starts(block_starts *blocks)
+/* For each place in a strip: how far it is into its block of each size, and that block's bits. */
+typedef struct {
+    lanes depth[SPL_STRIP][VECTORS], bits[SPL_STRIP][VECTORS];
+} block_table;
+
+typedef struct {
+    lanes square[VECTORS], tall[VECTORS], wide[VECTORS];
+} lane_counts;
+
+static void fill_block_table(block_table *blocks)
 {
-    for (uint64_t place = 0; place < SPL_STRIP; place++)
-        for (size_t side = 0; side < SPL_BLOCK_SIDES; side++)
-            blocks->start[place][side] = (uint8_t)(place - place % sides[side]);
+    memset(blocks, 0, sizeof *blocks);
+    for (int64_t place = 0; place < SPL_STRIP; place++)
+        for (size_t at = 0; at < SPL_BLOCK_SIDES; at++) {
+            const int64_t side = sides[at], depth = place % side;
+            blocks->depth[place][at / LANES][at % LANES] = depth;
+            blocks->bits[place][at / LANES][at % LANES] = ((1 << side) - 1LL) << (place - depth);
+        }
 }
 
 static inline void restart_strip(spl_strip *strip, uint64_t bit)
 {
-    *strip = (spl_strip){.in_row = bit};
-    for (size_t side = 0; side < SPL_BLOCK_SIDES; side++)
-        strip->in_band[side] = bit;
+    const lanes everywhere = (lanes){0} + (int64_t)bit;
+
+    for (size_t at = 0; at < VECTORS; at++)
+        memcpy(strip->in_band + at * LANES, &everywhere, sizeof everywhere);
+    strip->in_row = bit;
+    memset(strip->more_in_four, 0, sizeof strip->more_in_four);
+    memset(strip->more_in_eight, 0, sizeof strip->more_in_eight);
 }
 
 /* Adds one to a column's count, of which `more[k]` marks those above k + 1, if the column was
@@ -44,30 +60,34 @@ SPECIALISED bool count_in_column(uint64_t *more, size_t masks, uint64_t keep, ui
 }
 
 /* Counts what an entry shares with those before it, the last of which was `gap` rows up. */
-SPECIALISED void meet_neighbours(spl_strip *strip, const block_starts *blocks, uint64_t down,
-                                 uint64_t across, uint64_t gap, spl_census *census)
+SPECIALISED void meet_neighbours(spl_strip *strip, const block_table *blocks, uint64_t down,
+                                 uint64_t across, uint64_t gap, lane_counts *counts,
+                                 spl_census *census)
 {
-    const uint64_t bit = (uint64_t)1 << across, in_row = gap ? 0 : strip->in_row;
+    const uint64_t bit = (uint64_t)1 << across, in_row = either(gap == 0, strip->in_row, 0);
+    const uint64_t keep_four = -(uint64_t)(gap <= down % 4),
+                   keep_eight = -(uint64_t)(gap <= down % 8);
 
-#pragma GCC unroll 6
-    for (size_t side = 0; side < SPL_BLOCK_SIDES; side++) {
-        const uint64_t keep = -(uint64_t)(gap + blocks->start[down][side] <= down);
-        const uint64_t block = low_bits((unsigned)sides[side]) << blocks->start[across][side];
-        const uint64_t in_band = strip->in_band[side] & keep, seen = in_band & bit;
-
-        census->share_square[side] += (in_band & block) != 0;
-        census->share_tall[side] += seen != 0;
-        census->share_wide[side] += (in_row & block) != 0;
-        strip->in_band[side] = in_band | bit;
-        if (side == FOUR) {
-            census->crowd_wide[0] += __builtin_popcountll(in_row & block) >= 2;
-            census->crowd_tall[0] += count_in_column(strip->more_in_four, 1, keep, seen);
-        } else if (side == EIGHT) {
-            census->crowd_wide[1] += __builtin_popcountll(in_row & block) >= 4;
-            census->crowd_tall[1] += count_in_column(strip->more_in_eight, 3, keep, seen);
-        }
-    }
+    census->crowd_tall[0] +=
+        count_in_column(strip->more_in_four, 1, keep_four, strip->in_band[FOUR] & keep_four & bit);
+    census->crowd_tall[1] += count_in_column(strip->more_in_eight, 3, keep_eight,
+                                             strip->in_band[EIGHT] & keep_eight & bit);
+    census->crowd_wide[0] += __builtin_popcountll(in_row >> (across & ~3u)) >= 2;
+    census->crowd_wide[1] += __builtin_popcountll(in_row >> (across & ~7u)) >= 4;
     strip->in_row = in_row | bit;
+#pragma GCC unroll 2
+    for (size_t at = 0; at < VECTORS; at++) {
+        const lanes block = blocks->bits[across][at];
+        lanes in_band;
+
+        memcpy(&in_band, strip->in_band + at * LANES, sizeof in_band);
+        in_band &= blocks->depth[down][at] >= (int64_t)gap;
+        counts->square[at] -= (in_band & block) > 0; /* A true lane is -1. */
+        counts->tall[at] -= (in_band & (int64_t)bit) > 0;
+        counts->wide[at] -= (block & (int64_t)in_row) > 0;
+        in_band |= (int64_t)bit;
+        memcpy(strip->in_band + at * LANES, &in_band, sizeof in_band);
+    }
 }
 
 /* The owner of shared arrays may have changed them, so coordinates are kept inside the tables. */
@@ -119,9 +139,10 @@ static void take_census(const spl_batch *batch, const spl_census_tables *given, 
     uint64_t rows[SPL_BLOCK], columns[SPL_BLOCK], stamps[SPL_BLOCK];
     size_t listed[SPL_BLOCK];
     spl_census census = *total;
-    block_starts blocks;
+    lane_counts counts = {0};
+    block_table blocks;
 
-    find_block_starts(&blocks);
+    fill_block_table(&blocks);
     for (size_t begin = 0; begin < batch->count; begin += SPL_BLOCK) {
         const size_t count = smaller(SPL_BLOCK, batch->count - begin);
         load_within(batch->columns[0], begin, count, tables.height, rows);
@@ -140,8 +161,14 @@ static void take_census(const spl_batch *batch, const spl_census_tables *given, 
             if (stamp & LONE)
                 restart_strip(strip, (uint64_t)1 << (stamp >> COLUMN_SHIFT & 63));
             meet_neighbours(strip, &blocks, row % SPL_STRIP, column % SPL_STRIP,
-                            row + TALLEST - (stamp >> ROW_SHIFT), &census);
+                            row + TALLEST - (stamp >> ROW_SHIFT), &counts, &census);
         }
+    }
+    const lane_counts sums = counts; /* Indexing `counts` would keep it out of the registers. */
+    for (size_t at = 0; at < SPL_BLOCK_SIDES; at++) {
+        census.share_square[at] += (uint64_t)sums.square[at / LANES][at % LANES];
+        census.share_tall[at] += (uint64_t)sums.tall[at / LANES][at % LANES];
+        census.share_wide[at] += (uint64_t)sums.wide[at / LANES][at % LANES];
     }
     *total = census;
 }

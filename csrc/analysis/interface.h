@@ -67,6 +67,21 @@ void spl_compare_batches(const spl_batch *a, const spl_batch *b, const size_t *o
 
 bool spl_same_bytes(const void *a, const void *b, size_t count);
 
+/* ---- mirrors.c ---- */
+
+/* A square matrix with a dense level and then a compressed one, whose entries strictly ascend. */
+typedef struct {
+    uint64_t size;
+    spl_indices positions;
+    spl_batch leaves; /* Every entry, with its inner coordinate alone. */
+} spl_square;
+
+/* Looks up the opposite of each non-zero below the diagonal among the entries from `begin` to
+ * `end`. Returns which of the `possible` spl_mirror, as bits, hold for those and on the diagonal.
+ * If any does, `excess` is the non-zeros below the diagonal less those above it. */
+unsigned spl_probe_mirrors(const spl_square *matrix, uint64_t begin, uint64_t end,
+                           unsigned possible, int64_t *excess);
+
 /* ---- counts.c ---- */
 
 enum { SPL_SHORT_SLICE = 256 };
@@ -91,13 +106,14 @@ void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *ma
 
 enum {
     SPL_BLOCK_SIDES = 6, /* They are 2, 3, 4, 6, 8 and 16. */
-    SPL_STRIP = 48       /* Their least common multiple. */
+    SPL_SIDE_LANES = 8,  /* The same, rounded up to whole vectors. */
+    SPL_STRIP = 48       /* The least common multiple of the sides. */
 };
 
 /* Masks of a strip's columns: those with an entry in the last row, in the last band of each height,
  * and with further entries in the last bands of four and eight rows. */
 typedef struct {
-    uint64_t in_row, in_band[SPL_BLOCK_SIDES], more_in_four[1], more_in_eight[3];
+    uint64_t in_band[SPL_SIDE_LANES], in_row, more_in_four[1], more_in_eight[3];
 } spl_strip;
 
 /* One thread's tables, all zero at first. */

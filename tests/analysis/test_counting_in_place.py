@@ -218,3 +218,22 @@ def test_permuted_plans_are_read_where_they_lie(tmp_path):
         array != array.T
     )
     both_ways(sparsel.advise, plan.permute([1, 0]))
+
+
+@pytest.mark.parametrize("dtype", ["f64", "f32", "i8", "pattern"])
+@pytest.mark.parametrize("width", [16, 32])
+def test_opposites_are_looked_up_without_a_transpose(dtype, width):
+    lower = np.tril(matrix("power-law", (90, 90)).T + matrix("band", (90, 90)).T)
+    cases = [(lower + lower.T, "symmetric"), (lower, "general"), (lower.T, "general")]
+    if dtype != "pattern":
+        cases.append((lower - lower.T, "skew-symmetric"))
+    for array, symmetry in cases:
+        tensor = sparsel.from_dense(array, "csc", dtype=dtype, crd_width=width)
+        with sorts() as spy, tiny_chunks(size=100):
+            assert sparsel.info(tensor).symmetry == symmetry
+        assert not spy.called
+
+
+def test_a_stored_zero_needs_no_opposite():
+    tensor = sparsel.from_coo([[0, 1, 2, 2], [1, 2, 0, 1]], [0.0, 5, -0.0, -5], (3, 3), "csr")
+    assert both_ways(sparsel.info, tensor).symmetry == "skew-symmetric"

@@ -98,6 +98,11 @@ class Fibres(NamedTuple):
         )
         return cls(storage) if storage and suits else None
 
+    @property
+    def has_every_fibre(self) -> bool:
+        layout = self.storage.layout
+        return layout.nodes[0] == layout.level_sizes[0]
+
     def leaves(self, job: Job) -> Entries:
         """The entries with only their inner coordinates."""
         layout = self.storage.layout

@@ -83,7 +83,8 @@ def info(
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
         entries, repeats, storage = merged(opened, wanted, job, counts_duplicates=True)
-        values, slices = _survey_with_slices(entries, Fibres.of(storage), job)
+        fibres = Fibres.of(storage)
+        values, slices = _survey_with_slices(entries, fibres, job)
         cells = prod(entries.shape)
         if values.may_tie and not is_by_rows(entries):  # The first by rows is the one to report.
             values = _survey(in_row_order(entries, job), job)
@@ -100,7 +101,7 @@ def info(
             values.infinities,
             repeats,
             sorted_by,
-            measure_symmetry(entries, job),
+            measure_symmetry(entries, fibres, job),
             [
                 slices.get(dimension) or slices_by_sorting(entries, dimension, job)
                 for dimension in range(len(entries.shape))

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 from sparsel.analysis.merging import compare_in_place
 from sparsel.analysis.ordered import as_stored
+from sparsel.analysis.slices import Fibres
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, Part, length_of
+from sparsel.entries.storage import Storage
+from sparsel.model.spans import spans
+from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
-from sparsel.native.checks import weigh_triangles
+from sparsel.native.checks import probe_mirrors, weigh_triangles
 from sparsel.pipeline.comparison import SymmetryTest, by_rows
 from sparsel.runtime.job import Job
 
@@ -15,10 +19,13 @@ from sparsel.runtime.job import Job
 _SIGNS = {"symmetric": (1, 1), "skew-symmetric": (-1, -1), "hermitian": (1, -1)}
 
 
-def measure_symmetry(entries: Entries, job: Job) -> str | None:
+def measure_symmetry(entries: Entries, fibres: Fibres | None, job: Job) -> str | None:
     """None unless the entries, whose order must be known, are those of a square matrix."""
     if len(entries.shape) != 2 or entries.shape[0] != entries.shape[1]:
         return None
+    # Looking up opposites touches the arrays all over, so they must fit in the budget whole.
+    if fibres and fibres.has_every_fibre and job.has_room(fibres.storage.layout.nbytes):
+        return _by_looking_up(fibres.storage, job)
     matrix = as_stored(entries)  # A transpose has the same symmetry.
     possible = _not_refuted(matrix, job) if job.tuning.fast_paths else transforms.MIRRORED
     if not possible:
@@ -29,6 +36,25 @@ def measure_symmetry(entries: Entries, job: Job) -> str | None:
     found = next((each for each in possible if not test.counterexample(each)), "general")
     test.discard()
     return found
+
+
+def _by_looking_up(storage: Storage, job: Job) -> str:
+    """Needs no transpose, and mostly ends at the first entry below the diagonal."""
+    layout, level = storage.layout, storage.levels[1]
+    leaves = Batch(layout.entries, [level.coordinates], storage.value_items, layout.dtype)
+    possible, excess = list(transforms.MIRRORED), 0
+
+    def probe(within: range, scratch: Scratch) -> tuple[list[str], int]:
+        return probe_mirrors(level.positions, leaves, within, possible)
+
+    for held, more in job.run(
+        "comparing", probe, list(spans(leaves.length, job.chunk_entries(1))), len
+    ):
+        possible, excess = [each for each in possible if each in held], excess + more
+        if not possible:
+            break
+    storage.unload()
+    return possible[0] if possible and not excess else "general"
 
 
 def _not_refuted(matrix: Entries, job: Job) -> Sequence[str]:

@@ -90,6 +90,20 @@ def weigh_triangles(batch: Batch, bound: int) -> tuple[int, int, int, int]:
     return sums.real_below, sums.real_above, sums.imaginary_below, sums.imaginary_above
 
 
+def probe_mirrors(
+    positions: Items, leaves: Batch, within: range, symmetries: Sequence[str]
+) -> tuple[list[str], int]:
+    """The symmetries of a square CSR matrix that these entries allow, and how many more of their
+    non-zeros are below the diagonal than above it."""
+    require(len(leaves.columns) == 1 and within.stop <= leaves.length and len(positions) > 1)
+    entries, _columns = batch_struct(leaves)
+    matrix = new_struct("spl_square *", size=len(positions) - 1, leaves=entries[0])
+    matrix.positions, excess = indices_at(positions, len(positions)), ffi.new("int64_t *")
+    possible = sum(1 << MIRRORS[each] for each in symmetries)
+    held = lib.spl_probe_mirrors(matrix, within.start, within.stop, possible, excess)
+    return [each for each in symmetries if held >> MIRRORS[each] & 1], excess[0]
+
+
 def find_decreasing(batch: Batch, tied: int) -> int:
     entries, _columns = batch_struct(batch)
     return int(lib.spl_find_decreasing(entries, tied))
