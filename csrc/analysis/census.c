@@ -5,6 +5,7 @@
  * settles all the counts. Only entries with close neighbours need the strip's masks. */
 #include "columns.h"
 
+enum { STEP = 64 };                         /* Entries at a time: each has a bit of one word. */
 enum { TALLEST = 16, FOUR = 2, EIGHT = 4 }; /* The last two index `sides`. */
 static const int64_t sides[SPL_BLOCK_SIDES] = {2, 3, 4, 6, 8, 16};
 
@@ -113,50 +114,74 @@ static inline void count_rows(const uint64_t *rows, size_t count, spl_census *ce
     census->rows_used = rows[count - 1] + 1;
 }
 
-/* Stamps the strips, and lists the entries that have a neighbour with the stamps that they found.
- * It takes no branch, since in many matrices having a neighbour is a coin toss. */
-static inline size_t stamp_strips(const uint64_t *rows, const uint64_t *columns, size_t count,
-                                  uint64_t *stamps, size_t *listed, uint64_t *found)
+static inline void mark_lines(const uint64_t *rows, const uint64_t *columns, size_t count,
+                              const spl_census_tables *tables)
 {
-    size_t length = 0;
+    uint64_t diagonals[STEP], antidiagonals[STEP];
 
     for (size_t at = 0; at < count; at++) {
-        const uint64_t strip = columns[at] / SPL_STRIP, across = columns[at] % SPL_STRIP;
+        diagonals[at] = columns[at] + tables->height - 1 - rows[at];
+        antidiagonals[at] = columns[at] + rows[at];
+    }
+    mark_all(tables->columns, columns, count);
+    mark_all(tables->diagonals, diagonals, count);
+    mark_all(tables->antidiagonals, antidiagonals, count);
+}
+
+/* Stamps a handful of entries on their strips. Returns, as bits, those that have a neighbour. */
+SPECIALISED uint64_t stamp_handful(const uint64_t *rows, const uint64_t *columns, size_t count,
+                                   uint64_t *stamps, uint64_t *found)
+{
+    uint64_t own[HANDFUL], close = 0;
+
+    for (size_t at = 0; at < count; at++)
+        own[at] = columns[at];
+#pragma GCC unroll 4
+    for (size_t at = 0; at < count; at++) {
+        const uint64_t strip = own[at] / SPL_STRIP, across = own[at] % SPL_STRIP;
         const uint64_t stamp = stamps[strip], row = rows[at] + TALLEST;
         const bool is_lone = row - (stamp >> ROW_SHIFT) >= TALLEST;
 
         stamps[strip] = row << ROW_SHIFT | across << COLUMN_SHIFT | is_lone;
-        listed[length] = at;
-        found[length] = stamp;
-        length += !is_lone;
+        found[at] = stamp;
+        close |= (uint64_t)!is_lone << at;
     }
-    return length;
+    return close;
+}
+
+/* The same for up to a step. It takes no branch, since having a neighbour may be a coin toss. */
+static inline uint64_t stamp_strips(const uint64_t *rows, const uint64_t *columns, size_t count,
+                                    uint64_t *stamps, uint64_t *found)
+{
+    uint64_t close = 0;
+    size_t at = 0;
+
+    for (; at + HANDFUL <= count; at += HANDFUL)
+        close |= stamp_handful(rows + at, columns + at, HANDFUL, stamps, found + at) << at;
+    for (; at < count; at++)
+        close |= stamp_handful(rows + at, columns + at, 1, stamps, found + at) << at;
+    return close;
 }
 
 static void take_census(const spl_batch *batch, const spl_census_tables *given, spl_census *total)
 {
     const spl_census_tables tables = *given;
-    uint64_t rows[SPL_BLOCK], columns[SPL_BLOCK], stamps[SPL_BLOCK];
-    size_t listed[SPL_BLOCK];
+    uint64_t rows[STEP], columns[STEP], stamps[STEP];
     spl_census census = *total;
     lane_counts counts = {0};
     block_table blocks;
 
     fill_block_table(&blocks);
-    for (size_t begin = 0; begin < batch->count; begin += SPL_BLOCK) {
-        const size_t count = smaller(SPL_BLOCK, batch->count - begin);
+    for (size_t begin = 0; begin < batch->count; begin += STEP) {
+        const size_t count = smaller(STEP, batch->count - begin);
         load_within(batch->columns[0], begin, count, tables.height, rows);
         load_within(batch->columns[1], begin, count, tables.width, columns);
         count_rows(rows, count, &census);
-        for (size_t at = 0; at < count; at++) {
-            const uint64_t row = rows[at], column = columns[at];
-            mark(tables.columns, column);
-            mark(tables.diagonals, column + tables.height - 1 - row);
-            mark(tables.antidiagonals, column + row);
-        }
-        const size_t close = stamp_strips(rows, columns, count, tables.stamps, listed, stamps);
-        for (size_t at = 0; at < close; at++) {
-            const uint64_t row = rows[listed[at]], column = columns[listed[at]], stamp = stamps[at];
+        mark_lines(rows, columns, count, &tables);
+        for (uint64_t close = stamp_strips(rows, columns, count, tables.stamps, stamps); close;
+             close &= close - 1) {
+            const int at = __builtin_ctzll(close);
+            const uint64_t row = rows[at], column = columns[at], stamp = stamps[at];
             spl_strip *const strip = &tables.strips[column / SPL_STRIP];
             if (stamp & LONE)
                 restart_strip(strip, (uint64_t)1 << (stamp >> COLUMN_SHIFT & 63));

@@ -27,7 +27,22 @@ SPECIALISED number load_number(spl_type type, const void *from)
                            : spl_load_number(type, from);
 }
 
-static inline void mark(uint64_t *marks, uint64_t place)
+SPECIALISED void mark_handful(uint64_t *marks, const uint64_t *places, size_t count)
 {
-    marks[place / 64] |= (uint64_t)1 << place % 64;
+    uint64_t own[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        own[at] = places[at];
+    for (size_t at = 0; at < count; at++)
+        marks[own[at] / 64] |= (uint64_t)1 << own[at] % 64;
+}
+
+static inline void mark_all(uint64_t *marks, const uint64_t *places, size_t count)
+{
+    size_t at = 0;
+
+    for (; at + HANDFUL <= count; at += HANDFUL)
+        mark_handful(marks, places + at, HANDFUL);
+    for (; at < count; at++)
+        mark_handful(marks, places + at, 1);
 }

@@ -3,14 +3,28 @@
 #include "columns.h"
 
 /* Counters of one byte keep a million slices in the cache. The rare overflow is carried. */
+SPECIALISED void count_handful(spl_indices column, size_t begin, size_t count, uint64_t size,
+                               uint8_t *narrow, uint64_t *wide)
+{
+    uint64_t slices[HANDFUL];
+
+    for (size_t at = 0; at < count; at++)
+        slices[at] = index_load(column, begin + at);
+#pragma GCC unroll 4
+    for (size_t at = 0; at < count; at++)
+        if (LIKELY(slices[at] < size) && UNLIKELY(++narrow[slices[at]] == 0))
+            __atomic_fetch_add(&wide[slices[at]], 256, __ATOMIC_RELAXED);
+}
+
 SPECIALISED void count_each(spl_indices column, size_t count, uint64_t size, uint8_t *narrow,
                             uint64_t *wide)
 {
-    for (size_t at = 0; at < count; at++) {
-        const uint64_t slice = index_load(column, at);
-        if (LIKELY(slice < size) && UNLIKELY(++narrow[slice] == 0))
-            __atomic_fetch_add(&wide[slice], 256, __ATOMIC_RELAXED);
-    }
+    size_t at = 0;
+
+    for (; at + HANDFUL <= count; at += HANDFUL)
+        count_handful(column, at, HANDFUL, size, narrow, wide);
+    for (; at < count; at++)
+        count_handful(column, at, 1, size, narrow, wide);
 }
 
 void spl_count_slices(spl_indices column, size_t count, uint64_t size, uint8_t *narrow,
@@ -65,7 +79,26 @@ void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *ma
                 places[at] =
                     places[at] * sizes[column] + smaller(coordinates[at], sizes[column] - 1);
         }
-        for (size_t at = 0; at < count; at++)
-            mark(marks, places[at]);
+        mark_all(marks, places, count);
     }
+}
+
+uint64_t spl_count_surplus(const spl_batch *batch, size_t slots, unsigned group_bits)
+{
+    uint64_t surplus = 0, apart[SPL_BLOCK], own[SPL_BLOCK], earlier[SPL_BLOCK];
+
+    for (size_t begin = slots; begin < batch->count; begin += SPL_BLOCK) {
+        const size_t count = smaller(SPL_BLOCK, batch->count - begin);
+        memset(apart, 0, sizeof apart);
+        for (size_t column = 0; column < batch->rank; column++) {
+            const unsigned shift = column + 1 == batch->rank ? group_bits : 0;
+            widen(batch->columns[column], begin, count, own);
+            widen(batch->columns[column], begin - slots, count, earlier);
+            for (size_t at = 0; at < count; at++)
+                apart[at] |= (own[at] ^ earlier[at]) >> shift;
+        }
+        for (size_t at = 0; at < count; at++)
+            surplus += apart[at] == 0;
+    }
+    return surplus;
 }

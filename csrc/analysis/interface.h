@@ -102,6 +102,10 @@ void spl_fibre_lengths(spl_indices positions, size_t count, uint64_t *lengths);
 /* Sets the bit of each entry in a row-major array of these `sizes`, none of which is 0. */
 void spl_mark_tuples(const spl_batch *batch, const uint64_t *sizes, uint64_t *marks);
 
+/* Counts the entries past the first `slots` in their group of 2^group_bits along the last column.
+ * They must ascend by the columns as they stand. */
+uint64_t spl_count_surplus(const spl_batch *batch, size_t slots, unsigned group_bits);
+
 /* ---- census.c ---- */
 
 enum {

@@ -37,22 +37,25 @@ SPECIALISED size_t find_rank(const char *values, size_t at, size_t count, real_f
 SPECIALISED void survey_reals(const char *values, size_t count, real_format format,
                               spl_value_survey *survey)
 {
-    enum { BLOCK = 1024 };
+    enum { BLOCK = 128, AHEAD = 4096, CACHE_LINE = 64 };
     int64_t least = INT64_MAX, greatest = INT64_MIN;
     uint64_t zeros = 0, negative_zeros = 0, nans = 0, infinities = 0;
     size_t least_from = 0, greatest_from = 0;
 
     for (size_t begin = 0; begin < count; begin += BLOCK) {
         const size_t end = smaller(begin + BLOCK, count);
-        int64_t low = INT64_MAX, high = INT64_MIN, magnitude, odd = 0;
+        int64_t low = INT64_MAX, high = INT64_MIN, magnitude, own_zeros = 0;
+        for (size_t line = 0; line < BLOCK * format.bytes; line += CACHE_LINE)
+            __builtin_prefetch(
+                (const void *)((uintptr_t)values + begin * format.bytes + AHEAD + line));
         for (size_t at = begin; at < end; at++) {
             const int64_t rank = rank_of(values, at, format, &magnitude);
             low = rank < low ? rank : low;
             high = rank > high ? rank : high;
-            odd += magnitude == 0;
+            own_zeros += magnitude == 0;
         }
-        zeros += (uint64_t)odd;
-        if (format.infinity && odd) {
+        zeros += (uint64_t)own_zeros;
+        if (format.infinity && own_zeros) {
             const uint64_t sign = (uint64_t)1 << (8 * format.bytes - 1);
             for (size_t at = begin; at < end; at++)
                 negative_zeros += load_bytes(values + at * format.bytes, format.bytes) == sign;

@@ -237,3 +237,14 @@ def test_opposites_are_looked_up_without_a_transpose(dtype, width):
 def test_a_stored_zero_needs_no_opposite():
     tensor = sparsel.from_coo([[0, 1, 2, 2], [1, 2, 0, 1]], [0.0, 5, -0.0, -5], (3, 3), "csr")
     assert both_ways(sparsel.info, tensor).symmetry == "skew-symmetric"
+
+
+@pytest.mark.parametrize("size", [1, 3, 500])
+@pytest.mark.parametrize("kind", ["2:4", "4:8", "band"])
+def test_groups_of_a_tensor_are_checked_across_parts(kind, size):
+    tensor = sparsel.from_dense(matrix(kind, (12, 16)).reshape(3, 4, 16), "csf")
+    with sorts() as spy, tiny_chunks(size=size):
+        advice = sparsel.advise(tensor)
+    assert not spy.called
+    fitting = {each.name for each in advice.candidates} & {"4:8", "2:4", "1:4"}
+    assert fitting == {"2:4": {"4:8", "2:4"}, "4:8": {"4:8"}, "band": set()}[kind]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from sparsel.analysis.census import Diagonals, count_distinct, take_census
+from sparsel.analysis.census import Diagonals, count_distinct, count_surpluses, take_census
 from sparsel.analysis.ordered import as_stored, merged, order_of
 from sparsel.api.plan import Input, merged_by_rule
 from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
@@ -16,11 +16,13 @@ from sparsel.encodings.layout import (
     needed_bits,
     stored_type,
 )
+from sparsel.encodings.levels import Level
 from sparsel.encodings.names import coo_letters
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, count_entries, count_zeros, least_shape
 from sparsel.model.dtypes import PATTERN, TypeName
 from sparsel.model.errors import DataError
+from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape
 from sparsel.native.counting import BLOCK_SIDES
 from sparsel.pipeline.sorting import Sorted, sort
@@ -29,7 +31,7 @@ from sparsel.runtime.job import Job
 
 _EXHAUSTIVE_RANK = 4
 _ALL_MIXES_RANK = 6
-_STRUCTURES = ("4:8", "2:4", "1:4")  # A tensor that fits one fits those before it.
+_STRUCTURES = ((4, 8), (2, 4), (1, 4))  # A tensor that fits one fits those before it.
 
 
 class Candidate(NamedTuple):
@@ -77,6 +79,7 @@ class _Adviser:
         self._census = census = take_census(entries, job)
         # A compressed level has a node for each distinct tuple of the dimensions down to it.
         self._distinct: dict[frozenset[int], int] = {}
+        self._surpluses: dict[tuple[int, int], int] = {}
         if census:
             self.length, self.zeros, self._used = census.entries, census.zeros, census.used
             self._distinct = {frozenset([at]): count for at, count in enumerate(census.distinct)}
@@ -212,22 +215,31 @@ class _Adviser:
 
     def _structured(self) -> Iterator[Candidate]:
         for order in ("", ":1,0") if self.rank == 2 else ("",):
-            for name in _STRUCTURES:
-                encoding = Encoding.parse(name + order, self.rank)
+            for slots, group in _STRUCTURES:
+                encoding = Encoding.parse(f"{slots}:{group}{order}", self.rank)
                 if (listed := self._count_listed(encoding)) is None:
                     break
                 yield self._sized(encoding, [0] * len(encoding.levels), listed=listed)
 
     def _count_listed(self, encoding: Encoding) -> int | None:
         """The entries that n:m keeps, or None if they do not fit. Only zeros can be left out."""
-        if self._census:
-            level = encoding.levels[-1]
-            group = (1, level.axis.operand) if level.axis.dimension else (level.axis.operand, 1)
-            surplus = self._census.surplus[level.slots, group]
-            if not 0 < surplus <= self.zeros:
-                return None if surplus else self.length
+        surplus = self._surplus(encoding.levels[-1])
+        if surplus is not None and not 0 < surplus <= self.zeros:
+            return None if surplus else self.length
         counted = self._count_padded(self._entries, encoding)
         return None if counted is None else counted.length
+
+    def _surplus(self, level: Level) -> int | None:
+        """The entries for which the level's groups have no slot, if known without a sort."""
+        dimension, _, group = level.axis
+        if self._census:
+            return self._census.surplus[level.slots, (1, group) if dimension else (group, 1)]
+        is_innermost = dimension == order_of(self._entries)[-1]
+        can_pad = self.shape[dimension] <= MAX_SIZE - group
+        if not (is_innermost and can_pad and self._job.tuning.fast_paths):
+            return None
+        self._surpluses = self._surpluses or count_surpluses(self._pattern, _STRUCTURES, self._job)
+        return self._surpluses[level.slots, group]
 
     def _sized(
         self,

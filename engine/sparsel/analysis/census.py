@@ -1,6 +1,7 @@
 """What `advise` must know of a tensor, counted by marks and stamps instead of a sort for each."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import prod
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from sparsel.analysis.ordered import Index, PerThread, as_stored, between, is_by_rows, tables_pay
 from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.shapes import Shape
-from sparsel.native.batch import Batch
+from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import survey_values
 from sparsel.native.counting import (
@@ -18,6 +19,7 @@ from sparsel.native.counting import (
     CensusTables,
     Marked,
     allocate_words,
+    count_surplus,
     mark_tuples,
     words_for,
 )
@@ -167,3 +169,30 @@ def count_distinct(entries: Entries, job: Job) -> int | None:
     count = Marked.in_any(marks.all()).total
     refund()
     return count
+
+
+def count_surpluses(
+    entries: Entries, structures: Sequence[tuple[int, int]], job: Job
+) -> dict[tuple[int, int], int]:
+    """For each (n, m), the entries past the first n in a group of m along the innermost dimension.
+
+    Such entries are neighbours, so one walk finds them, with a look across each seam of the parts.
+    """
+    reach = max(slots for slots, _ in structures)
+
+    def surpluses(batch: Batch) -> Counter[tuple[int, int]]:
+        return Counter({each: count_surplus(batch, *each) for each in structures})
+
+    def count(part: Part, scratch: Scratch) -> tuple[Counter[tuple[int, int]], Batch, Batch]:
+        batch = part.load(scratch)
+        head, tail = (join([batch.pick(end)]) for end in (slice(reach), slice(-reach, None)))
+        return surpluses(batch), head, tail
+
+    total, before = Counter[tuple[int, int]](), None
+    for inside, head, tail in job.run("counting", count, as_stored(entries).parts, length_of):
+        total += inside
+        if before is not None:
+            total += surpluses(join([before, head])) - surpluses(before) - surpluses(head)
+            tail = join([before, tail]).pick(slice(-reach, None))
+        before = tail
+    return {each: total[each] for each in structures}

@@ -65,6 +65,13 @@ def mark_tuples(batch: Batch, sizes: Sequence[int], marks: memoryview) -> None:
     lib.spl_mark_tuples(entries, list(sizes), words_at(marks, words_for(prod(sizes))))
 
 
+def count_surplus(batch: Batch, slots: int, group: int) -> int:
+    """Ascending entries that are past the first `slots` in their group along the last column."""
+    require(group.bit_count() == 1)
+    entries, _columns = batch_struct(batch)
+    return int(lib.spl_count_surplus(entries, slots, group.bit_length() - 1))
+
+
 class Marked(NamedTuple):
     """How many bits are set, and the first and last of them: -1 if there is none."""
 
