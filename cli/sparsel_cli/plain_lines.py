@@ -40,10 +40,19 @@ def read_plainly(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[
 
 
 def _value(option: Parameter, word: str | None) -> Any:
-    """Text, or a count in plain digits. For anything else the value stays missing."""
+    """Text, or a number in plain digits. For anything else the value stays missing."""
     kinds = get_args(option.kind) or (option.kind,)
     if word is not None and str in kinds:
         return word
     if word and int in kinds and word.isascii() and word.isdigit() and len(word) < 20:
         return int(word) if int(word) >= (option.declared.least or 0) else REQUIRED
+    if word and float in kinds and option.declared.least is None and _is_decimal(word):
+        return float(word)
     return REQUIRED
+
+
+def _is_decimal(word: str) -> bool:
+    """Such as 2, 0.5 or 1e-6."""
+    digits, _, exponent = word.partition("e")
+    parts = [digits.replace(".", "", 1), *([exponent.removeprefix("-")] if "e" in word else [])]
+    return word.isascii() and all(part.isdigit() for part in parts)

@@ -1,11 +1,12 @@
 """sparsel info"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import sparsel
 from sparsel.frontend import Target
 from sparsel_cli import terminal
 from sparsel_cli.failures import for_each_input
+from sparsel_cli.journal import journal
 from sparsel_cli.options import Inputs, Json, Quiet, Reading, ReadingDtype, Resources, option
 from sparsel_cli.task import Task
 
@@ -30,7 +31,6 @@ def command(
     """
     keywords = reading.keywords()
     Target.checked(dtype=dtype)
-    reports: list[tuple[str, Any]] = []
 
     def describe(path: str) -> None:
         report = (
@@ -41,11 +41,11 @@ def command(
         if as_json:
             terminal.print_json({"path": path, **report.summary()})
         else:
-            reports.append((path, report))
+            journal().findings.append((path, report))
 
     def describe_all() -> int:
-        status = for_each_input(describe, paths, as_json)
-        if reports:
+        status = for_each_input(describe, paths, as_json, is_separate=lambda _: True)
+        if reports := journal().take_findings():
             from sparsel_cli.views import info
             from sparsel_cli.views.canvas import display
 
