@@ -24,6 +24,17 @@ static inline bool has_avx2(void)
 }
 #endif
 
+/* Code that is built on a folder's vector operations, which have an AVX2 and a NEON form. */
+#if defined(__x86_64__)
+#define HAS_VECTOR_CODE
+#define WITH_VECTORS WITH_AVX2
+#define has_vectors has_avx2
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#define HAS_VECTOR_CODE
+#define WITH_VECTORS
+#define has_vectors() true
+#endif
+
 /* Defines `name` as a call of `body`, which is compiled again for AVX2 with all that it calls: the
  * compiler then vectorises its loops twice as wide. Sanitizers would take minutes over the copy. */
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)

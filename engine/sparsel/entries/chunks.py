@@ -54,6 +54,13 @@ class Recipe(NamedTuple):
     def filters(self) -> bool:
         return self.drops_fill or self.remap.filters
 
+    def load(self, chunk: Chunk, scratch: Scratch) -> Batch:
+        """What to apply it to. A chunk that can leave out its fill spares finding where that is."""
+        if self.drops_fill and (sifted := getattr(chunk, "load_nonzeros", None)):
+            batch: Batch = sifted(scratch)
+            return batch
+        return chunk.load(scratch)
+
     def apply(self, batch: Batch, scratch: Scratch) -> tuple[Batch, int]:
         """Also returns how many integers the casts rounded."""
         moved, rounded = self._moved(batch, self.remap, scratch), 0
@@ -106,7 +113,7 @@ class Part(NamedTuple):
         return self.chunk.length
 
     def load(self, scratch: Scratch) -> Batch:
-        return self.recipe.apply(self.chunk.load(scratch), scratch)[0]
+        return self.recipe.apply(self.recipe.load(self.chunk, scratch), scratch)[0]
 
 
 class Entries(NamedTuple):

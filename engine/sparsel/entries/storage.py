@@ -125,10 +125,19 @@ class Storage:
     def unload(self) -> None:
         """Let go of any pages that can be read again from a file. Call it before each piece."""
 
+    def climb(self, nodes: Nodes, scratch: Scratch) -> list[Items]:
+        """Each level's coordinates, for the values at `nodes`. An array of those is overwritten."""
+        columns = []
+        for level, stored in zip(self.layout.encoding.levels[::-1], self.levels[::-1], strict=True):
+            coordinates, nodes = level.traits.climb(stored, nodes, scratch)
+            columns.append(coordinates)
+        return columns[::-1]
+
     def entries(self, job: Job) -> Entries:
         layout = self.layout
         step = job.chunk_entries(len(layout.nodes))
-        chunks = [Walk(self, leaves) for leaves in spans(layout.entries, step)]
+        sifts = layout.encoding.has_fill and job.tuning.fast_paths
+        chunks = [Walk(self, leaves, sifts) for leaves in spans(layout.entries, step)]
         program = remap.from_levels(layout.encoding, layout.shape, biased=False)
         feed = Feed(chunks, (Recipe(program, drops_fill=layout.encoding.has_fill),))
         order = dimension_order(layout.encoding) if self.strict else None
@@ -206,6 +215,7 @@ class Walk(NamedTuple):
 
     storage: Storage
     leaves: range
+    sifts: bool = False
 
     @property
     def length(self) -> int:
@@ -218,12 +228,18 @@ class Walk(NamedTuple):
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
         storage, leaves = self.storage, self.leaves[which]
         storage.unload()  # Mapped pages count as this process's memory.
-        layout, columns = storage.layout, []
         nodes: Nodes = leaves if leaves.step == 1 else listed(leaves, scratch)
-        for level, stored in reversed(
-            list(zip(layout.encoding.levels, storage.levels, strict=True))
-        ):
-            coordinates, nodes = level.traits.climb(stored, nodes, scratch)
-            columns.append(coordinates)
         values = storage.value_items[leaves.start : leaves.stop : leaves.step]
-        return Batch(len(leaves), columns[::-1], values, layout.dtype)
+        return Batch(len(leaves), storage.climb(nodes, scratch), values, storage.layout.dtype)
+
+    def load_nonzeros(self, scratch: Scratch) -> Batch:
+        """Like `load`, but it may leave out zeros."""
+        if not self.sifts:
+            return self.load(scratch)
+        from sparsel.native.dense import Cells, list_nonzeros
+
+        storage, dtype = self.storage, self.storage.layout.dtype
+        storage.unload()
+        cells = Cells(storage.value_items, dtype, self.leaves)
+        nodes, values = list_nonzeros(cells, self.length, scratch)
+        return Batch(len(nodes), storage.climb(nodes, scratch), values, dtype)

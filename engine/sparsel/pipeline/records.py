@@ -53,7 +53,7 @@ class Packer(NamedTuple):
         """Like `pack`. Coded records come only from chunks that hold codes already."""
         with scratch.frame():
             if self.keys.decimals is None:
-                return self.pack(chunk.load(scratch), out, scratch)
+                return self.pack(self.recipe.load(chunk, scratch), out, scratch)
             assert isinstance(chunk, Staged) and chunk.coding
             codes, scale = (
                 chunk.load_as_held(scratch),

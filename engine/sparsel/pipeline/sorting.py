@@ -101,6 +101,11 @@ def sort(
     keys, spans, watched = _keys_and_counts(encoding, tuple(shape), entries.dtype)
     shortest = _shortest_keys(entries, keys) if job.tuning.fast_paths else keys
     rules = Rules(shape, encoding, shortest, duplicates, drop_zeros, spans, watched)
+    recipes = (recipe for feed in entries.feeds for recipe in feed.recipes)
+    if job.tuning.fast_paths and any(recipe.drops_fill for recipe in recipes):
+        from sparsel.entries.nonzeros import without_fill
+
+        entries = without_fill(entries, dimension_order(encoding), job)
     feeds = [
         (feed, [Packer.for_recipe(recipe, rules.keys, encoding, shape) for recipe in feed.recipes])
         for feed in entries.feeds

@@ -1,0 +1,136 @@
+"""Dense arrays by vector scan, against NumPy and against the general path."""
+
+import itertools
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pytest
+
+import sparsel
+from sparsel.model.dtypes import TYPES
+from sparsel.native import dense
+from sparsel.runtime.settings import Tuning, overridden
+from support import arrays_of
+
+VALUE_TYPES = [name for name in TYPES if name != "pattern"]
+TUNINGS = [Tuning(), Tuning(chunk_entries=70, bucket_entries=70), Tuning(vectors=False)]
+
+
+def run_before(name, action, monkeypatch):
+    kernel = getattr(dense, name)
+
+    def watched(*arguments):
+        action()
+        return kernel(*arguments)
+
+    monkeypatch.setattr(dense, name, watched)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """How often each dense kernel runs."""
+    counts = Counter()
+    for name in ("list_nonzeros", "list_columns", "fill_groups"):
+        run_before(name, partial(counts.update, [name]), monkeypatch)
+    return counts
+
+
+def masked(kept, name):
+    """Values where `kept` is set. Floats also get NaN among them, and -0.0 among the rest."""
+    rng, dtype = np.random.default_rng(0), TYPES[name]
+    values = rng.integers(1, 100, kept.shape) * kept
+    if dtype.kind in "fc":
+        values = np.where(rng.random(kept.shape) < 0.2, np.where(kept, np.nan, -0.0), values)
+    if dtype.kind == "c":
+        values = np.where(rng.random(kept.shape) < 0.5, values, values * 1j)
+    return values.astype(dtype.dtype)
+
+
+def pruned(shape, name="f32", density=0.15):
+    kept = np.random.default_rng(1).random(shape) < density
+    kept[0] = kept[..., -1] = False
+    return masked(kept, name)
+
+
+def by_every_path(make):
+    with overridden(tuning=Tuning(fast_paths=False)):
+        expected = make()
+    for tuning in TUNINGS:
+        with overridden(tuning=tuning):
+            assert arrays_of(make()) == arrays_of(expected)
+    return expected
+
+
+@pytest.mark.parametrize("name", VALUE_TYPES)
+@pytest.mark.parametrize(("order", "encoding"), list(itertools.product("CF", ["csr", "csc"])))
+def test_a_matrix_gives_its_non_zeros(name, order, encoding, calls):
+    array = np.asarray(pruned((67, 131), name), order=order)
+    tensor = by_every_path(lambda: sparsel.from_dense(array, encoding))
+    rows = array if encoding == "csr" else array.T
+    assert tensor.coordinates(1).tolist() == np.nonzero(rows != 0)[1].tolist()
+    assert tensor.positions(1).tolist() == [0, *(rows != 0).sum(axis=1).cumsum()]
+    assert tensor.values.tobytes() == rows[rows != 0].tobytes()
+    assert calls["list_nonzeros" if (order == "C") == (encoding == "csr") else "list_columns"]
+
+
+@pytest.mark.parametrize("density", [0, 0.002, 0.3, 1])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    ("shape", "encoding", "options"),
+    [
+        ((700,), "s", {}),
+        ((40, 50), "coo", {"dtype": "f16"}),
+        ((40, 50), "dcsc", {"crd_width": 8}),
+        ((40, 50), "csc", {"dtype": "pattern"}),
+        ((40, 50), "bsr:2x2", {}),
+        ((40, 50), "csr", {"zeros": "keep"}),
+        ((9, 10, 11), "csf", {}),
+        ((9, 10, 11), "csf:2,0,1", {"zeros": "drop"}),
+        ((9, 10, 11), "csf:1,2,0", {"dtype": "f64"}),
+        ((9, 10, 11), "csf:1,0,2", {}),
+    ],
+)
+def test_other_targets(shape, encoding, options, order, density):
+    array = np.asarray(pruned(shape, density=density), order=order)
+    tensor = by_every_path(lambda: sparsel.from_dense(array, encoding, **options))
+    expected = array != 0 if options.get("dtype") == "pattern" else array
+    np.testing.assert_array_equal(tensor.to_dense(), expected)
+
+
+@pytest.mark.parametrize("stored", ["dense", "dense:1,0", "bsr:2x2", "sd", "dia"])
+def test_stored_fill_is_scanned_too(stored, calls):
+    array = pruned((40, 50))
+    tensor = sparsel.from_dense(array, stored)
+    calls.clear()
+    converted = by_every_path(lambda: tensor.convert("coo"))
+    np.testing.assert_array_equal(converted.to_dense(), array)
+    assert calls["list_nonzeros"] or calls["list_columns"]
+    calls.clear()
+    part = by_every_path(lambda: tensor.slice(slice(3, 30, 2), encoding="coo"))
+    np.testing.assert_array_equal(part.to_dense(), array[3:30:2])
+    assert calls["list_nonzeros"]
+
+
+@pytest.mark.parametrize("encoding", ["csr", "csc"])
+@pytest.mark.parametrize("value", [0, 1])
+def test_an_array_that_changes_after_it_is_counted_is_refused(encoding, value, monkeypatch):
+    array = pruned((67, 131))
+    for name in ("list_nonzeros", "list_columns"):
+        run_before(name, partial(array.fill, value), monkeypatch)
+    with pytest.raises(sparsel.DataError, match="changed"):
+        sparsel.from_dense(array, encoding)
+
+
+FLOATS = ["f64", "f32", "f16", "bf16"]
+
+
+@pytest.mark.parametrize(("source", "target"), list(itertools.permutations(FLOATS, 2)))
+def test_floats_are_rounded_as_numpy_rounds_them(source, target):
+    """Few digits make ties, and keep NumPy's two roundings to bf16 from differing from one."""
+    rng = np.random.default_rng(2)
+    values = np.ldexp(rng.integers(-(2**13), 2**13, 3000), rng.integers(-170, 2, 3000))
+    values[:6] = 0.0, -0.0, np.inf, -np.inf, 65280, 2**-14 - 2**-26
+    values = values.astype(TYPES[source].dtype)
+    tensor = sparsel.from_dense(values, "s", dtype=target, zeros="keep")
+    assert tensor.values.tobytes() == values.astype("f8").astype(TYPES[target].dtype).tobytes()
