@@ -12,7 +12,7 @@ typedef struct {
     bool parenthesised; /* The two parts are written "(re,im)". */
     char separator;     /* ',' or ';', or 0 for blanks. */
     bool general_only;  /* Skip the fast paths, so that tests can compare them with it. */
-    bool no_vectors;    /* Skip only the one that needs AVX2. */
+    bool no_vectors;    /* Skip only the one that needs AVX2 or NEON. */
     bool dictionaries;  /* A line may end in a Python dictionary, whose 'weight' is the value. */
     size_t row_length;  /* If not 0, the rank is, and a line holds this many entries. */
     uint64_t cells; /* If not 0, a bit per filled cell between tabs, and one after the last cell.

@@ -3,9 +3,9 @@
  * shape, and has all of its numbers converted at once, none waiting for the end of the one before.
  */
 #include "parse.h"
+#include "vectors.h"
 
-#ifdef __x86_64__
-#include <immintrin.h>
+#ifdef HAS_VECTOR_CODE
 #include <stdlib.h>
 
 /* Lanes per number: an integer has one, a short decimal a second for its fraction, and a long one
@@ -100,49 +100,19 @@ static bool learn_shape(const char *line, size_t length, const spl_line_format *
     return skip_line_end(walk.text) != NULL;
 }
 
-WITH_AVX2 SPECIALISED __m256i load_vector(const void *from)
-{
-    return _mm256_loadu_si256(from);
-}
-
-WITH_AVX2 SPECIALISED uint64_t mask_equal(__m256i a, __m256i b)
-{
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
-}
-
-WITH_AVX2 SPECIALISED uint64_t mask_digits(__m256i bytes)
-{
-    const __m256i lifted = _mm256_add_epi8(bytes, _mm256_set1_epi8(INT8_MAX - '9'));
-    return (uint32_t)_mm256_movemask_epi8(
-        _mm256_cmpgt_epi8(lifted, _mm256_set1_epi8(INT8_MAX - 10)));
-}
-
 /* Hashes where the digits are, and the minus signs, since nothing else tells 1e-5 from 1e+5. */
-WITH_AVX2 SPECIALISED size_t slot_of(const char *line, const char *next, bool long_lines)
+WITH_VECTORS SPECIALISED size_t slot_of(const char *line, const char *next, bool long_lines)
 {
-    const __m256i front = load_vector(line), minus = _mm256_set1_epi8('-');
     const uint64_t beyond = (uint64_t)(line - next) & 63;
-    uint64_t digits = mask_digits(front), signs = mask_equal(front, minus);
+    const uint64_t digits = mark_digits(line, long_lines), signs = mark_byte(line, '-', long_lines);
 
-    if (long_lines) {
-        digits |= mask_digits(load_vector(line + 32)) << 32;
-        signs |= mask_equal(load_vector(line + 32), minus) << 32;
-    }
-    return _mm_crc32_u64(_mm_crc32_u64(beyond, digits << beyond), signs << beyond) &
-           low_bits(SHAPE_SLOT_BITS);
+    return hash_of(beyond, digits << beyond, signs << beyond) & low_bits(SHAPE_SLOT_BITS);
 }
 
 /* A shape ends in its newline, so a line that fits it has its length too. */
-WITH_AVX2 SPECIALISED bool fits(const char *line, const line_shape *shape, bool long_lines)
+WITH_VECTORS SPECIALISED bool fits(const char *line, const line_shape *shape, bool long_lines)
 {
-    __m256i excess = _mm256_setzero_si256();
-
-    for (size_t at = 0; at < (long_lines ? 64 : 32); at += 32) {
-        const __m256i above =
-            _mm256_sub_epi8(load_vector(line + at), load_vector(shape->text + at));
-        excess = _mm256_or_si256(excess, _mm256_subs_epu8(above, load_vector(shape->leeway + at)));
-    }
-    return _mm256_testz_si256(excess, excess);
+    return is_within(line, shape->text, shape->leeway, long_lines);
 }
 
 /* Consecutive lines and their shapes. The work on them is cut into short loops, because the
@@ -155,22 +125,20 @@ typedef struct {
 
 /* Finds where the next lines start, and returns how many there are. It takes the text 64 bytes at a
  * time, so that no line waits for the length of the one before. */
-WITH_AVX2 SPECIALISED size_t find_lines(const char *text, const char *end, const char **starts)
+WITH_VECTORS SPECIALISED size_t find_lines(const char *text, const char *end, const char **starts)
 {
-    const __m256i newline = _mm256_set1_epi8('\n');
     size_t count = 0;
 
     for (starts[0] = text; count < BLOCK_LINES && text < end; text += 64) {
-        uint64_t found = mask_equal(load_vector(text), newline) |
-                         mask_equal(load_vector(text + 32), newline) << 32;
+        uint64_t found = mark_byte(text, '\n', true);
         const char **next = starts + count + 1;
         if (!found)
             break;
-        count += (size_t)_mm_popcnt_u64(found);
+        count += (size_t)__builtin_popcountll(found);
         do { /* Six at a time, needed or not, since a branch on each would be mispredicted. */
 #pragma GCC unroll 6
-            for (int step = 0; step < 6; step++, found = _blsr_u64(found))
-                *next++ = text + _tzcnt_u64(found) + 1;
+            for (int step = 0; step < 6; step++, found &= found - 1)
+                *next++ = text + trailing_zeros(found) + 1;
         } while (found);
     }
     while (starts[count] > end)
@@ -179,9 +147,9 @@ WITH_AVX2 SPECIALISED size_t find_lines(const char *text, const char *end, const
 }
 
 /* The shape of a line that may be new to the table, or NULL if it has none. */
-WITH_AVX2 static const line_shape *find_shape(const char *line, const char *next,
-                                              const spl_line_format *format, shape_table *table,
-                                              size_t value_lanes)
+WITH_VECTORS static const line_shape *find_shape(const char *line, const char *next,
+                                                 const spl_line_format *format, shape_table *table,
+                                                 size_t value_lanes)
 {
     uint16_t *const slot = &table->slots[slot_of(line, next, table->long_lines)];
 
@@ -202,9 +170,9 @@ WITH_AVX2 static const line_shape *find_shape(const char *line, const char *next
 }
 
 /* Guesses every line's shape from its hash, and then checks the guesses. */
-WITH_AVX2 SPECIALISED size_t match_found(line_block *block, size_t lines,
-                                         const spl_line_format *format, shape_table *table,
-                                         size_t value_lanes, bool long_lines)
+WITH_VECTORS SPECIALISED size_t match_found(line_block *block, size_t lines,
+                                            const spl_line_format *format, shape_table *table,
+                                            size_t value_lanes, bool long_lines)
 {
     const char *const *const starts = block->starts;
     size_t at;
@@ -223,10 +191,9 @@ WITH_AVX2 SPECIALISED size_t match_found(line_block *block, size_t lines,
 }
 
 /* Fills a block from `line`, as far as the lines have shapes. */
-WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, const char *line,
-                                                            const char *end,
-                                                            const spl_line_format *format,
-                                                            shape_table *table, size_t value_lanes)
+WITH_VECTORS __attribute__((noinline)) static void
+match_lines(line_block *block, const char *line, const char *end, const spl_line_format *format,
+            shape_table *table, size_t value_lanes)
 {
     const size_t lines = find_lines(line, end, block->starts);
 
@@ -246,7 +213,7 @@ WITH_AVX2 __attribute__((noinline)) static void match_lines(line_block *block, c
 }
 
 /* A step that takes a whole row gains nothing from being compiled for each kind of line. */
-#define ONE_COPY WITH_AVX2 __attribute__((noinline)) static
+#define ONE_COPY WITH_VECTORS __attribute__((noinline)) static
 
 /* The numbers of a block, a row per lane, so that each step below is a loop that vectorises. */
 typedef struct {
@@ -268,21 +235,10 @@ SPECIALISED void collect_runs(const line_block *block, size_t count, size_t lane
     }
 }
 
-WITH_AVX2 SPECIALISED __m256i join_fours(const uint64_t *runs)
-{
-    const __m256i digits = _mm256_and_si256(load_vector(runs), _mm256_set1_epi8(15));
-    const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
-    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
-}
-
-/* Joins digits into pairs, fours and eights, for eight lines at a time. */
 ONE_COPY void convert_runs(const uint64_t *runs, size_t count, uint32_t *numbers)
 {
-    for (size_t at = 0; at < count; at += 8) {
-        const __m256i fours = _mm256_packus_epi32(join_fours(runs + at), join_fours(runs + at + 4));
-        const __m256i eights = _mm256_madd_epi16(fours, _mm256_set1_epi32(1 << 16 | 10000));
-        _mm256_storeu_si256((void *)(numbers + at), _mm256_permute4x64_epi64(eights, 0xD8));
-    }
+    for (size_t at = 0; at < count; at += 8)
+        convert_eight_runs(runs + at, numbers + at);
 }
 
 /* An index below the base wraps around to more than eight digits. */
@@ -308,8 +264,8 @@ ONE_COPY size_t count_below(const uint32_t *numbers, size_t count, uint32_t base
 }
 
 /* `lanes` points at the first of one line's lanes for this number. */
-WITH_AVX2 SPECIALISED bool store_number(const uint32_t *lanes, size_t count, number_shape shape,
-                                        spl_type type, char *to)
+WITH_VECTORS SPECIALISED bool store_number(const uint32_t *lanes, size_t count, number_shape shape,
+                                           spl_type type, char *to)
 {
     if (count == INTEGER_LANES)
         return store_signed(type, to, lanes[0], shape.scale < 0);
@@ -352,9 +308,9 @@ ONE_COPY size_t store_short_reals(const uint32_t *wholes, const int32_t *scales,
 }
 
 /* Returns how many lines, from the first, have had their values stored. */
-WITH_AVX2 SPECIALISED size_t store_values(const line_block *block, const block_numbers *read,
-                                          size_t count, size_t rank, spl_type type, size_t lanes,
-                                          char *restrict to)
+WITH_VECTORS SPECIALISED size_t store_values(const line_block *block, const block_numbers *read,
+                                             size_t count, size_t rank, spl_type type, size_t lanes,
+                                             char *restrict to)
 {
     const size_t size = value_size(type), parts = part_count(type);
     const uint32_t *const numbers = (const uint32_t *)read->numbers + rank * BLOCK_LINES;
@@ -387,10 +343,10 @@ ONE_COPY void store_indices(const uint32_t *numbers, size_t count, uint32_t base
     *greatest = own > *greatest ? own : *greatest;
 }
 
-WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
-                                              const spl_line_format *format, spl_parsed *parsed,
-                                              shape_table *table, size_t rank, spl_type type,
-                                              size_t value_lanes)
+WITH_VECTORS SPECIALISED const char *scan_shapes(const char *line, const char *end,
+                                                 const spl_line_format *format, spl_parsed *parsed,
+                                                 shape_table *table, size_t rank, spl_type type,
+                                                 size_t value_lanes)
 {
     const size_t lanes = rank + part_count(type) * value_lanes;
     const uint32_t base = (uint32_t)format->base;
@@ -420,10 +376,10 @@ WITH_AVX2 SPECIALISED const char *scan_shapes(const char *line, const char *end,
     return line;
 }
 
-WITH_AVX2 SPECIALISED const char *scan_by_rank(const char *line, const char *end,
-                                               const spl_line_format *format, spl_parsed *parsed,
-                                               shape_table *table, spl_type type,
-                                               size_t value_lanes)
+WITH_VECTORS SPECIALISED const char *scan_by_rank(const char *line, const char *end,
+                                                  const spl_line_format *format, spl_parsed *parsed,
+                                                  shape_table *table, spl_type type,
+                                                  size_t value_lanes)
 {
     if (format->rank == 2)
         return scan_shapes(line, end, format, parsed, table, 2, type, value_lanes);
@@ -432,9 +388,9 @@ WITH_AVX2 SPECIALISED const char *scan_by_rank(const char *line, const char *end
     return scan_shapes(line, end, format, parsed, table, format->rank, type, value_lanes);
 }
 
-WITH_AVX2 static const char *scan_by_type(const char *line, const char *end,
-                                          const spl_line_format *format, spl_parsed *parsed,
-                                          shape_table *table)
+WITH_VECTORS static const char *scan_by_type(const char *line, const char *end,
+                                             const spl_line_format *format, spl_parsed *parsed,
+                                             shape_table *table)
 {
     const spl_type type = format->type;
     const size_t lanes = is_integer(type)     ? INTEGER_LANES
@@ -478,7 +434,7 @@ static bool widen_table(shape_table *table, const char *line, const spl_line_for
 const char *spl_scan_shapes(const char *line, const char *end, const spl_line_format *format,
                             spl_parsed *parsed, shape_table *table)
 {
-    if (table->gave_up || !has_avx2() || (format->whole && !is_integer(format->type)))
+    if (table->gave_up || !has_vectors() || (format->whole && !is_integer(format->type)))
         return line;
     do
         line = scan_by_type(line, end, format, parsed, table);

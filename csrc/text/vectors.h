@@ -1,0 +1,19 @@
+/* The vector operations that parsing and printing are built on, each written for AVX2 and for NEON.
+ * An operation on text takes its first 32 bytes, or 64 if it is `wide`.
+ *
+ * mark_byte, mark_digits: a bit for each byte that is the given one, or a digit.
+ * trailing_zeros: of a word, which may be 0.
+ * hash_of: mixes three words into the low bits of one.
+ * is_within: whether each byte is at most its `leeway` above that of `least`, modulo 256.
+ * convert_eight_runs: the values of eight words of digits, whose leading bytes may be 0.
+ * spell_numbers: the characters of each item plus `base` in a word, and how many they are. It takes
+ *     a multiple of four items of 4 or 8 bytes, and fails if one has more than eight digits. */
+#pragma once
+
+#include "internal.h"
+
+#if defined(__x86_64__)
+#include "vectors_avx2.h"
+#elif defined(HAS_VECTOR_CODE)
+#include "vectors_neon.h"
+#endif

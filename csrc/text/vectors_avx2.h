@@ -1,0 +1,123 @@
+/* The operations of vectors.h, for x86-64. */
+#pragma once
+
+#include <immintrin.h>
+
+#include "internal.h"
+
+WITH_AVX2 SPECIALISED __m256i load_vector(const void *from)
+{
+    return _mm256_loadu_si256(from);
+}
+
+WITH_AVX2 SPECIALISED uint64_t mask_equal(__m256i a, __m256i b)
+{
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b));
+}
+
+WITH_AVX2 SPECIALISED uint64_t mask_digits(__m256i bytes)
+{
+    const __m256i lifted = _mm256_add_epi8(bytes, _mm256_set1_epi8(INT8_MAX - '9'));
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpgt_epi8(lifted, _mm256_set1_epi8(INT8_MAX - 10)));
+}
+
+WITH_AVX2 SPECIALISED uint64_t mark_byte(const char *text, char byte, bool wide)
+{
+    const __m256i wanted = _mm256_set1_epi8(byte);
+    const uint64_t front = mask_equal(load_vector(text), wanted);
+
+    return wide ? front | mask_equal(load_vector(text + 32), wanted) << 32 : front;
+}
+
+WITH_AVX2 SPECIALISED uint64_t mark_digits(const char *text, bool wide)
+{
+    const uint64_t front = mask_digits(load_vector(text));
+
+    return wide ? front | mask_digits(load_vector(text + 32)) << 32 : front;
+}
+
+WITH_AVX2 SPECIALISED uint64_t trailing_zeros(uint64_t word)
+{
+    return _tzcnt_u64(word);
+}
+
+WITH_AVX2 SPECIALISED uint64_t hash_of(uint64_t small, uint64_t first, uint64_t second)
+{
+    return _mm_crc32_u64(_mm_crc32_u64(small, first), second);
+}
+
+WITH_AVX2 SPECIALISED bool is_within(const char *text, const char *least, const uint8_t *leeway,
+                                     bool wide)
+{
+    __m256i excess = _mm256_setzero_si256();
+
+    for (size_t at = 0; at < (wide ? 64 : 32); at += 32) {
+        const __m256i above = _mm256_sub_epi8(load_vector(text + at), load_vector(least + at));
+        excess = _mm256_or_si256(excess, _mm256_subs_epu8(above, load_vector(leeway + at)));
+    }
+    return _mm256_testz_si256(excess, excess);
+}
+
+WITH_AVX2 SPECIALISED __m256i join_fours(const uint64_t *runs)
+{
+    const __m256i digits = _mm256_and_si256(load_vector(runs), _mm256_set1_epi8(15));
+    const __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+}
+
+/* Joins digits into pairs, fours and eights. */
+WITH_AVX2 SPECIALISED void convert_eight_runs(const uint64_t *runs, uint32_t *numbers)
+{
+    const __m256i fours = _mm256_packus_epi32(join_fours(runs), join_fours(runs + 4));
+    const __m256i eights = _mm256_madd_epi16(fours, _mm256_set1_epi32(1 << 16 | 10000));
+
+    _mm256_storeu_si256((void *)numbers, _mm256_permute4x64_epi64(eights, 0xD8));
+}
+
+/* The steps of eight_digits, on four numbers at once. */
+WITH_AVX2 static inline __m256i four_times_eight_digits(__m256i values)
+{
+    const __m256i upper =
+        _mm256_srli_epi64(_mm256_mul_epu32(values, _mm256_set1_epi64x(0xD1B71759)), 45);
+    const __m256i lower =
+        _mm256_sub_epi64(values, _mm256_mul_epu32(upper, _mm256_set1_epi64x(10000)));
+    const __m256i fours = _mm256_or_si256(upper, _mm256_slli_epi64(lower, 32));
+    const __m256i hundreds =
+        _mm256_srli_epi16(_mm256_mulhi_epu16(fours, _mm256_set1_epi16(5243)), 3);
+    const __m256i rest =
+        _mm256_sub_epi16(fours, _mm256_mullo_epi16(hundreds, _mm256_set1_epi16(100)));
+    const __m256i twos = _mm256_or_si256(hundreds, _mm256_slli_epi32(rest, 16));
+    const __m256i tens = _mm256_mulhi_epu16(twos, _mm256_set1_epi16(6554));
+    const __m256i ones = _mm256_sub_epi16(twos, _mm256_mullo_epi16(tens, _mm256_set1_epi16(10)));
+    return _mm256_or_si256(tens, _mm256_slli_epi16(ones, 8));
+}
+
+WITH_AVX2 SPECIALISED bool spell_numbers(const char *items, size_t bytes, size_t count,
+                                         uint64_t base, uint64_t *texts, uint64_t *lengths)
+{
+    const __m256i zero = _mm256_setzero_si256(), ones = _mm256_set1_epi8(1);
+    __m256i too_large = zero;
+
+    for (size_t at = 0; at < count; at += 4) {
+        const void *const four = items + at * bytes;
+        const __m256i loaded =
+            bytes == 8 ? _mm256_loadu_si256(four) : _mm256_cvtepu32_epi64(_mm_loadu_si128(four));
+        const __m256i values = _mm256_add_epi64(loaded, _mm256_set1_epi64x((long long)base));
+        const __m256i digits = four_times_eight_digits(values);
+        /* Subtracting 1 sets all bits of the leading zeros' bytes. The last digit always stays. */
+        const __m256i marked = _mm256_or_si256(digits, _mm256_set1_epi64x((long long)1 << 56));
+        const __m256i borrowed = _mm256_add_epi64(marked, _mm256_set1_epi64x(-1));
+        const __m256i zeros =
+            _mm256_sad_epu8(_mm256_and_si256(_mm256_cmpgt_epi8(zero, borrowed), ones), zero);
+        const __m256i characters = _mm256_or_si256(digits, _mm256_set1_epi8('0'));
+
+        _mm256_storeu_si256((void *)(texts + at),
+                            _mm256_srlv_epi64(characters, _mm256_slli_epi64(zeros, 3)));
+        _mm256_storeu_si256((void *)(lengths + at), _mm256_sub_epi64(_mm256_set1_epi64x(8), zeros));
+        too_large = _mm256_or_si256(
+            too_large,
+            _mm256_or_si256(values, _mm256_sub_epi64(_mm256_set1_epi64x(99999999), values)));
+    }
+    return _mm256_movemask_pd(_mm256_castsi256_pd(too_large)) == 0;
+}
