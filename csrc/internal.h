@@ -180,6 +180,8 @@ SPECIALISED void deal(const uint64_t *records, size_t count, size_t stride, cons
         places[at] = next[bins[at]]++;
     for (size_t at = 0; at < count; at++) {
         uint64_t *const to = out + places[at] * stride;
+        /* Stores that miss the cache wait for one another, but prefetches overlap. */
+        __builtin_prefetch(to, 1);
         if (prefetches)
             __builtin_prefetch((const void *)((uintptr_t)to + 128), 1);
         if (stride == 1)
