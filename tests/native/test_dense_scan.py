@@ -1,6 +1,8 @@
 """Dense arrays by vector scan, against NumPy and against the general path."""
 
 import itertools
+import subprocess
+import sys
 from collections import Counter
 from functools import partial
 
@@ -11,7 +13,7 @@ import sparsel
 from sparsel.model.dtypes import TYPES
 from sparsel.native import dense
 from sparsel.runtime.settings import Tuning, overridden
-from support import arrays_of
+from support import arrays_of, shortcuts_taken
 
 VALUE_TYPES = [name for name in TYPES if name != "pattern"]
 TUNINGS = [Tuning(), Tuning(chunk_entries=70, bucket_entries=70), Tuning(vectors=False)]
@@ -31,7 +33,7 @@ def run_before(name, action, monkeypatch):
 def calls(monkeypatch):
     """How often each dense kernel runs."""
     counts = Counter()
-    for name in ("list_nonzeros", "list_columns", "fill_groups"):
+    for name in ("list_nonzeros", "list_columns"):
         run_before(name, partial(counts.update, [name]), monkeypatch)
     return counts
 
@@ -120,6 +122,77 @@ def test_an_array_that_changes_after_it_is_counted_is_refused(encoding, value, m
         run_before(name, partial(array.fill, value), monkeypatch)
     with pytest.raises(sparsel.DataError, match="changed"):
         sparsel.from_dense(array, encoding)
+
+
+def grouped(shape, slots, group, name="f32"):
+    """Most groups are full, and the first and last rows have short ones."""
+    rng = np.random.default_rng(3)
+    kept = rng.permuted(np.resize(np.arange(group) < slots, shape).reshape(-1, group), axis=1)
+    kept = kept.reshape(shape)
+    kept[[0, -1]] &= rng.random(kept[[0, -1]].shape) < 0.5
+    return masked(kept, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "slots", "group", "options"),
+    [
+        *((name, 2, 4, {"crd_width": 8}) for name in VALUE_TYPES),
+        *(("f32", *ratio, {}) for ratio in [(1, 1), (1, 2), (2, 3), (4, 4), (5, 16), (33, 64)]),
+        ("f32", 2, 4, {"dtype": "bf16", "crd_width": 16}),
+        ("i8", 4, 8, {"dtype": "c128", "crd_width": 64}),
+    ],
+)
+def test_groups_are_filled_straight_from_a_dense_array(name, slots, group, options):
+    array = grouped((31, 37 * group), slots, group, name)
+    with shortcuts_taken() as taken:
+        tensor = by_every_path(lambda: sparsel.from_dense(array, f"{slots}:{group}", **options))
+    assert taken == ["grouping"] * len(TUNINGS)
+    groups = array.reshape(-1, group)
+    chosen = np.sort(np.argsort(groups == 0, axis=1, kind="stable")[:, :slots], axis=1)
+    assert tensor.coordinates(2).tolist() == chosen.ravel().tolist()
+    values = np.take_along_axis(groups, chosen, 1).ravel()
+    np.testing.assert_array_equal(tensor.values.astype("c16"), values.astype("c16"))
+
+
+@pytest.mark.parametrize(("slots", "group"), [(2, 4), (2, 3), (4, 8)])
+@pytest.mark.parametrize("row", [0, 15, 30])
+def test_a_group_that_is_too_full_is_refused(slots, group, row):
+    array = grouped((31, 37 * group), slots, group)
+    array[row, -group:] = np.arange(group) <= slots
+    with pytest.raises(sparsel.EncodingError):
+        sparsel.from_dense(array, f"{slots}:{group}")
+
+
+def test_groups_leave_casts_that_round_or_fail_to_the_general_path():
+    array = grouped((4, 8), 2, 4, "i32") * 4099
+    with pytest.warns(sparsel.SparselWarning, match="rounded"):
+        sparsel.from_dense(array, "2:4", dtype="bf16")
+    with pytest.raises(sparsel.DataError, match="does not fit"):
+        sparsel.from_dense(array, "2:4", dtype="i8")
+
+
+@pytest.mark.parametrize("at", [0, 2**21 + 3, -1])
+def test_any_true_byte_of_a_large_file_becomes_1(at, tmp_path):
+    items = np.zeros(2**22 + 5, "u1")
+    items[at] = 2
+    np.save(tmp_path / "a.npy", items.view(bool))
+    assert sparsel.read(tmp_path / "a.npy", encoding="s").values.tobytes() == b"\1"
+
+
+def test_a_dense_file_is_converted_without_numpy(tmp_path):
+    large = np.zeros((2048, 2048), bool)
+    large[5, 7] = True
+    np.save(tmp_path / "large.npy", large)
+    np.save(tmp_path / "small.npy", grouped((8, 8), 2, 4))
+    program = """
+import sys, sparsel
+for name in ("large", "small"):
+    for encoding in ("csr", "csc", "2:4"):
+        sparsel.scan(name + ".npy").write(name + encoding[-1] + ".spl", encoding=encoding)
+assert "numpy" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    np.testing.assert_array_equal(sparsel.read(tmp_path / "largec.spl").to_dense(), large)
 
 
 FLOATS = ["f64", "f32", "f16", "bf16"]

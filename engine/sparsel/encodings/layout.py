@@ -144,3 +144,10 @@ def with_default_widths(encoding: Encoding, shape: Shape, nodes: Sequence[int]) 
 def stored_type(dtype: ValueType, encoding: Encoding) -> ValueType:
     """Where there is fill, a pattern needs values to tell its entries from it."""
     return BOOL if dtype is PATTERN and encoding.has_fill else dtype
+
+
+def dense_layout(shape: Shape, dtype: ValueType, by_columns: bool) -> Layout:
+    backwards = ",".join(map(str, reversed(range(len(shape)))))
+    spelling = f"dense:{backwards}" if by_columns and shape else "dense"
+    encoding = Encoding.parse(spelling, len(shape)).with_widths(32, 32)
+    return Layout(shape, dtype, encoding, count_nodes(encoding, shape, shape))

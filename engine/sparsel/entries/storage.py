@@ -223,7 +223,7 @@ class Walk(NamedTuple):
 
     def within(self, leaves: range) -> "Walk":
         own = self.leaves
-        return Walk(self.storage, range(max(own.start, leaves.start), min(own.stop, leaves.stop)))
+        return self._replace(leaves=range(max(own.start, leaves.start), min(own.stop, leaves.stop)))
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
         storage, leaves = self.storage, self.leaves[which]

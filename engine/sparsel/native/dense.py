@@ -91,14 +91,9 @@ def groups_fit(cells: Cells, slots: int, group: int) -> bool:
 
 
 def fill_groups(
-    cells: Cells, slots: int, group: int, width: int, scratch: Scratch
-) -> tuple[memoryview, memoryview]:
-    """The coordinates, of `width` bytes, and the values of n:m."""
+    cells: Cells, slots: int, group: int, coordinates: memoryview, values: memoryview
+) -> None:
     require(0 < slots <= group <= MAX_GROUP)
     count = len(cells.within) // group * slots
-    coordinates = scratch.take_items(count, width)
-    values = scratch.take_items(count, cells.dtype.itemsize)
-    lib.spl_fill_groups(
-        _cells_struct(cells), slots, group, indices_at(coordinates, count), start_of(values)
-    )
-    return coordinates, values
+    arrays = indices_at(coordinates, count), values_at(values, cells.dtype, count)
+    lib.spl_fill_groups(_cells_struct(cells), slots, group, *arrays)

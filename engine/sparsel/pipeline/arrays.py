@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsel.encodings.encoding import Encoding
-from sparsel.encodings.layout import ArraySpec, Layout, count_nodes, with_default_widths
+from sparsel.encodings.layout import ArraySpec, Layout, dense_layout, with_default_widths
 from sparsel.entries import paging
 from sparsel.entries.chunks import EVERY, Chunk, held_entries
 from sparsel.entries.storage import Storage
@@ -166,14 +166,7 @@ def dense_source(values: Any, job: Job) -> Source:
     shape, by_columns = array.shape, array.flags.f_contiguous and not array.flags.c_contiguous
     flat, dtype = value_array(array.T if by_columns else array)
     layout = dense_layout(check_shape(shape), dtype, by_columns)
-    return Source(Storage(layout, {"values": flat}, strict=True).entries(job))
-
-
-def dense_layout(shape: Shape, dtype: ValueType, by_columns: bool) -> Layout:
-    backwards = ",".join(map(str, reversed(range(len(shape)))))
-    spelling = f"dense:{backwards}" if by_columns and shape else "dense"
-    encoding = Encoding.parse(spelling, len(shape)).with_widths(32, 32)
-    return Layout(shape, dtype, encoding, count_nodes(encoding, shape, shape))
+    return Source.of_dense(Storage(layout, {"values": flat}, strict=True), job)
 
 
 def level_storage(

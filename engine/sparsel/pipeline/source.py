@@ -43,6 +43,11 @@ class Source(NamedTuple):
         return cls(entries, storage.layout.encoding, storage, operands=Operands((storage,)))
 
     @classmethod
+    def of_dense(cls, storage: Storage, job: Job) -> "Source":
+        """A plain array has no encoding for a result to keep."""
+        return cls(storage.entries(job), operands=Operands((storage,)))
+
+    @classmethod
     def joined(
         cls,
         sources: Sequence["Source"],

@@ -5,11 +5,17 @@ and gives the bytes of the general path. Where that would warn or refuse, the sh
 """
 
 from sparsel.pipeline.result import Result
-from sparsel.pipeline.shortcuts import blocking, copying, splicing, transposing
+from sparsel.pipeline.shortcuts import blocking, copying, grouping, splicing, transposing
 from sparsel.pipeline.shortcuts.base import Request
 from sparsel.runtime.job import Job
 
-SHORTCUTS = (copying.SHORTCUT, transposing.SHORTCUT, blocking.SHORTCUT, splicing.SHORTCUT)
+SHORTCUTS = (
+    copying.SHORTCUT,
+    transposing.SHORTCUT,
+    blocking.SHORTCUT,
+    splicing.SHORTCUT,
+    grouping.SHORTCUT,
+)
 
 
 def take_shortcut(request: Request, job: Job) -> Result | None:
