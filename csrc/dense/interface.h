@@ -51,3 +51,16 @@ bool spl_groups_fit(const spl_cells *cells, uint32_t slots, uint32_t group);
  * lowest free coordinates. */
 void spl_fill_groups(const spl_cells *cells, uint32_t slots, uint32_t group,
                      spl_indices coordinates, void *values);
+
+/* ---- fibres.c ---- */
+
+/* `count` items of a level's positions, from item `first`. */
+typedef struct {
+    spl_indices items;
+    uint64_t first, count;
+} spl_fibre_ends;
+
+/* Turns ascending cells, in fibres of `length`, into coordinates and positions. `before` entries
+ * precede them. None is more than a fibre away from those that the positions mark. */
+void spl_split_fibres(const uint64_t *places, size_t count, uint64_t length, uint64_t before,
+                      spl_fibre_ends positions, spl_indices coordinates);

@@ -68,12 +68,14 @@ def by_every_path(make):
 @pytest.mark.parametrize(("order", "encoding"), list(itertools.product("CF", ["csr", "csc"])))
 def test_a_matrix_gives_its_non_zeros(name, order, encoding, calls):
     array = np.asarray(pruned((67, 131), name), order=order)
-    tensor = by_every_path(lambda: sparsel.from_dense(array, encoding))
+    with shortcuts_taken() as taken:
+        tensor = by_every_path(lambda: sparsel.from_dense(array, encoding))
     rows = array if encoding == "csr" else array.T
     assert tensor.coordinates(1).tolist() == np.nonzero(rows != 0)[1].tolist()
     assert tensor.positions(1).tolist() == [0, *(rows != 0).sum(axis=1).cumsum()]
     assert tensor.values.tobytes() == rows[rows != 0].tobytes()
-    assert calls["list_nonzeros" if (order == "C") == (encoding == "csr") else "list_columns"]
+    is_along_rows = (order == "C") == (encoding == "csr")
+    assert taken == ["sifting"] * len(TUNINGS) if is_along_rows else calls["list_columns"]
 
 
 @pytest.mark.parametrize("density", [0, 0.002, 0.3, 1])
@@ -87,6 +89,10 @@ def test_a_matrix_gives_its_non_zeros(name, order, encoding, calls):
         ((40, 50), "csc", {"dtype": "pattern"}),
         ((40, 50), "bsr:2x2", {}),
         ((40, 50), "csr", {"zeros": "keep"}),
+        ((40, 50), "csr", {"dtype": "pattern", "crd_width": 8}),
+        ((40, 50), "csr", {"dtype": "f16", "pos_width": 16, "crd_width": 64}),
+        ((4, 900), "csr", {"crd_width": 16}),
+        ((300, 3, 2), "dds", {}),
         ((9, 10, 11), "csf", {}),
         ((9, 10, 11), "csf:2,0,1", {"zeros": "drop"}),
         ((9, 10, 11), "csf:1,2,0", {"dtype": "f64"}),
@@ -163,12 +169,13 @@ def test_a_group_that_is_too_full_is_refused(slots, group, row):
         sparsel.from_dense(array, f"{slots}:{group}")
 
 
-def test_groups_leave_casts_that_round_or_fail_to_the_general_path():
+@pytest.mark.parametrize("encoding", ["2:4", "csr"])
+def test_casts_that_round_or_fail_are_left_to_the_general_path(encoding):
     array = grouped((4, 8), 2, 4, "i32") * 4099
     with pytest.warns(sparsel.SparselWarning, match="rounded"):
-        sparsel.from_dense(array, "2:4", dtype="bf16")
+        sparsel.from_dense(array, encoding, dtype="bf16")
     with pytest.raises(sparsel.DataError, match="does not fit"):
-        sparsel.from_dense(array, "2:4", dtype="i8")
+        sparsel.from_dense(array, encoding, dtype="i8")
 
 
 @pytest.mark.parametrize("at", [0, 2**21 + 3, -1])

@@ -26,6 +26,8 @@ _MOST_SCAN_BYTES = 2**23
 _STRIP_BYTES = 2**12  # Of each row, in one task that counts.
 _MOST_COLUMNS = 2**20
 
+Listed = tuple[memoryview, memoryview]  # Cells, and their values.
+
 
 class Run(NamedTuple):
     """The non-zeros in a range of values, which starts and ends with one."""
@@ -36,14 +38,14 @@ class Run(NamedTuple):
     vectors: bool
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
-        storage = self.storage
         if _picks_ends(self.length, which):
-            return Walk(storage, self.cells[:: len(self.cells) - 1]).load(scratch)
-        storage.unload()
-        found = dense.list_nonzeros(
-            cells_of(storage, self.cells, self.vectors), self.length, scratch
-        )
-        return _batch(storage, found, self.length, scratch).pick(which)
+            return Walk(self.storage, self.cells[:: len(self.cells) - 1]).load(scratch)
+        return _batch(self.storage, self.listed(scratch), scratch).pick(which)
+
+    def listed(self, scratch: Scratch) -> Listed:
+        self.storage.unload()
+        cells = _cells_of(self.storage, self.cells, self.vectors)
+        return _as_counted(dense.list_nonzeros(cells, self.length, scratch), self.length)
 
 
 class Columns(NamedTuple):
@@ -58,8 +60,8 @@ class Columns(NamedTuple):
         if _picks_ends(self.length, which) and len(self.counts) > 1:
             ends = slice(0, 1), slice(-1, None)
             return join([self.narrowed(end).load(scratch, end) for end in ends])
-        found = dense.list_columns(self.strip, self.counts, scratch)
-        return _batch(self.storage, found, self.length, scratch).pick(which)
+        found = _as_counted(dense.list_columns(self.strip, self.counts, scratch), self.length)
+        return _batch(self.storage, found, scratch).pick(which)
 
     def narrowed(self, columns: slice) -> "Columns":
         top, counts = self.strip.top, self.counts[columns]
@@ -71,23 +73,25 @@ def _picks_ends(length: int, which: slice) -> bool:
     return length > 2 and range(length)[which] == range(0, length, length - 1)
 
 
-def _batch(
-    storage: Storage, found: tuple[memoryview, memoryview], length: int, scratch: Scratch
-) -> Batch:
+def _as_counted(found: Listed, length: int) -> Listed:
     if len(found[0]) != length:
-        storage.unload()  # Names the file, if there is one.
         raise DataError(
             "the values changed while they were being read",
             hint="wait until nothing is writing them, and try again",
         )
-    return Batch(length, storage.climb(found[0], scratch), found[1], storage.layout.dtype)
+    return found
 
 
-def cells_of(storage: Storage, within: range, vectors: bool) -> Cells:
+def _batch(storage: Storage, found: Listed, scratch: Scratch) -> Batch:
+    places, values = found
+    return Batch(len(places), storage.climb(places, scratch), values, storage.layout.dtype)
+
+
+def _cells_of(storage: Storage, within: range, vectors: bool) -> Cells:
     return Cells(storage.value_items, storage.layout.dtype, within, vectors)
 
 
-def scan_length(storage: Storage, job: Job) -> int:
+def _scan_length(storage: Storage, job: Job) -> int:
     """Cells for one task: enough to repay unloading, and few enough that their pages fit."""
     most_bytes = min(job.work_bytes // 4, _MOST_SCAN_BYTES, 64 * job.tuning.chunk_entries)
     return max(most_bytes // storage.layout.dtype.itemsize, 1)
@@ -115,22 +119,25 @@ def _with_chunks(feed: Feed, chunks: Sequence[Chunk]) -> Feed:
 
 
 def _by_runs(feed: Feed, job: Job) -> Feed:
-    if (storage := _filled_storage(feed)) is None:
-        return feed
-    task = partial(_count_runs, storage, job.chunk_entries(len(storage.levels)), job.tuning.vectors)
-    scans = list(spans(storage.layout.entries, scan_length(storage, job)))
+    storage = _filled_storage(feed)
+    return _with_chunks(feed, count_runs(storage, job)) if storage else feed
+
+
+def count_runs(storage: Storage, job: Job) -> list[Run]:
+    task = partial(_cut_runs, storage, job.chunk_entries(len(storage.levels)), job.tuning.vectors)
+    scans = list(spans(storage.layout.entries, _scan_length(storage, job)))
     counted = chain.from_iterable(job.run("counting", task, scans, len))
-    return _with_chunks(feed, [Run(storage, *each, job.tuning.vectors) for each in counted])
+    return [Run(storage, *each, job.tuning.vectors) for each in counted]
 
 
-def _count_runs(
+def _cut_runs(
     storage: Storage, most: int, vectors: bool, scan: range, scratch: Scratch
 ) -> list[tuple[range, int]]:
     """Cut cells into runs of up to `most` non-zeros, and count those."""
     storage.unload()
     runs: list[tuple[range, int]] = []
     for start in range(0, len(scan), most):
-        count, cells = dense.count_nonzeros(cells_of(storage, scan[start : start + most], vectors))
+        count, cells = dense.count_nonzeros(_cells_of(storage, scan[start : start + most], vectors))
         if count and runs and runs[-1][1] + count <= most:
             runs[-1] = range(runs[-1][0].start, cells.stop), runs[-1][1] + count
         elif count:
@@ -161,7 +168,7 @@ def _by_columns(entries: Entries, order: tuple[int, ...], job: Job) -> Entries |
     storage.unload()
     counts = as_items(memoryview(bytearray(4 * pitch)), 4)
     whole = Columns(
-        storage, Strip(cells_of(storage, range(pitch), job.tuning.vectors), pitch), counts, 0
+        storage, Strip(_cells_of(storage, range(pitch), job.tuning.vectors), pitch), counts, 0
     )
     width = _STRIP_BYTES // layout.dtype.itemsize
     strips = [whole.narrowed(slice(at, at + width)) for at in range(0, pitch, width)]

@@ -97,3 +97,14 @@ def fill_groups(
     count = len(cells.within) // group * slots
     arrays = indices_at(coordinates, count), values_at(values, cells.dtype, count)
     lib.spl_fill_groups(_cells_struct(cells), slots, group, *arrays)
+
+
+def split_fibres(
+    places: memoryview, length: int, before: int, first: int, level: tuple[memoryview, memoryview]
+) -> None:
+    """Write a level's positions, from item `first`, and coordinates. `before` entries precede."""
+    positions, coordinates = level
+    ends = indices_at(positions, 0), first, len(positions)
+    lib.spl_split_fibres(
+        words_at(places), len(places), length, before, ends, indices_at(coordinates, len(places))
+    )

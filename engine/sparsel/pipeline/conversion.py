@@ -60,6 +60,10 @@ def _by_shortcut(
     changes_entries = target.zeros == "drop" or target.duplicates == "keep"
     if not (source.operands and job.tuning.fast_paths) or changes_entries or job.cluster:
         return None
+    if target.zeros == "keep" and any(
+        each.layout.encoding.has_fill for each in source.operands.inputs
+    ):
+        return None
     from sparsel.pipeline.shortcuts import take_shortcut
     from sparsel.pipeline.shortcuts.base import Request
 

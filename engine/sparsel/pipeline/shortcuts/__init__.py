@@ -5,7 +5,7 @@ and gives the bytes of the general path. Where that would warn or refuse, the sh
 """
 
 from sparsel.pipeline.result import Result
-from sparsel.pipeline.shortcuts import blocking, copying, grouping, splicing, transposing
+from sparsel.pipeline.shortcuts import blocking, copying, grouping, sifting, splicing, transposing
 from sparsel.pipeline.shortcuts.base import Request
 from sparsel.runtime.job import Job
 
@@ -15,6 +15,7 @@ SHORTCUTS = (
     blocking.SHORTCUT,
     splicing.SHORTCUT,
     grouping.SHORTCUT,
+    sifting.SHORTCUT,
 )
 
 
