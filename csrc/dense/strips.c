@@ -21,12 +21,25 @@ SPECIALISED uint64_t marks_in_row(scanner top, dealing plan, uint64_t row, size_
            low_bits((unsigned)smaller(MARKS, top.count - at));
 }
 
+/* Needs no marks: the compiler makes a vector loop of it, which adds to many counts at once. */
+SPECIALISED void count_row(const char *restrict values, scanner top, uint32_t *restrict counts)
+{
+    for (size_t at = 0; at < top.count; at++) {
+        const char *const value = values + at * top.size;
+        const uint64_t bits =
+            load_bytes(value, top.size) | (top.size > 8 ? load_bytes(value + 8, 8) : 0);
+        counts[at] += top.size <= 4 ? ((uint32_t)bits & (uint32_t)top.magnitude) != 0
+                                    : (bits & top.magnitude) != 0;
+    }
+}
+
 SPECIALISED bool count_by_columns(scanner top, dealing plan)
 {
-    for (uint64_t row = 0; row < plan.rows; row++)
+    for (uint64_t row = 0; row < plan.rows; row++) {
         for (size_t at = 0; at < top.count; at += MARKS)
-            for (uint64_t marks = marks_in_row(top, plan, row, at); marks; marks &= marks - 1)
-                plan.cursors[at + lowest_mark(marks)]++;
+            prefetch_cells(top, row * plan.pitch + at, plan.pitch * top.size);
+        count_row(top.values + row * plan.pitch * top.size, top, plan.cursors);
+    }
     return true;
 }
 
@@ -46,6 +59,8 @@ SPECIALISED bool deal_to_columns(scanner top, dealing plan)
                 const size_t item = plan.cursors[2 * column]++;
                 if (UNLIKELY(item == plan.cursors[2 * column + 1]))
                     return false;
+                __builtin_prefetch(plan.places + item, 1);
+                __builtin_prefetch(plan.values + item * top.size, 1);
                 plan.places[item] = plan.first + cell;
                 copy_item(plan.values + item * top.size, top.values + cell * top.size, top.size);
             }
