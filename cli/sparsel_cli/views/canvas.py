@@ -4,8 +4,9 @@ import io
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+from sparsel.frontend import NamedTuple
 from sparsel_cli import terminal
 
 if TYPE_CHECKING:

@@ -1,10 +1,9 @@
 """What is known about one file, or about several in a table."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sparsel import Header, Info, Slices
-from sparsel.frontend import counted, format_shape
+from sparsel.frontend import NamedTuple, counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
 from sparsel_cli.views.canvas import Facts, Line, View, aligned, number, percent, width
 

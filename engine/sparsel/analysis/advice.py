@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.analysis.census import Diagonals, count_distinct, count_surpluses, take_census
 from sparsel.analysis.ordered import as_stored, merged, order_of
@@ -24,6 +24,7 @@ from sparsel.model.dtypes import PATTERN, TypeName
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.counting import BLOCK_SIDES
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.pipeline.target import Target

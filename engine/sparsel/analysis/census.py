@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.analysis.ordered import Index, PerThread, as_stored, between, is_by_rows, tables_pay
 from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import survey_values

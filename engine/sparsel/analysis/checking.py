@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.formats.base import MOST_PROBLEMS, StrPath
 from sparsel.formats.reading import read_source, reading_options
 from sparsel.model.errors import DataError, SparselError, SparselWarning, UsageError
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.result import Unassembled
 from sparsel.pipeline.source import Source

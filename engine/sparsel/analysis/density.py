@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import chain, combinations, islice
 from math import prod
 from threading import Lock, get_ident
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from sparsel.entries.chunks import Part, length_of
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import UsageError
 from sparsel.model.shapes import Shape, check_dimension
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import add_to_grid
 from sparsel.runtime.job import Job

@@ -1,6 +1,6 @@
 """Whether two tensors are the same as mathematics, whatever their formats and encodings."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.analysis.merging import MOST_LISTED, compare_in_place, compare_twins
 from sparsel.analysis.ordered import in_row_order, merged
@@ -9,6 +9,7 @@ from sparsel.api.plan import Input, merged_by_rule
 from sparsel.model.dtypes import TypeName
 from sparsel.model.errors import UsageError
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.comparison import Difference, by_rows, compare
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job

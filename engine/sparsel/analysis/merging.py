@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 from sparsel.analysis.ordered import Index, Merged, Place, between, order_of
 from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import compare_batches, number_at, same_bytes

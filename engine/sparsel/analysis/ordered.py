@@ -4,12 +4,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import get_ident
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, Part
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.comparison import by_rows

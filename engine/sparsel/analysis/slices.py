@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import Counter
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
 from sparsel.analysis.ordered import PerThread, tables_pay
 from sparsel.encodings.level_formats.compressed import Compressed
@@ -13,6 +12,7 @@ from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import PATTERN, U64
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Scratch, allocate
 from sparsel.native.counting import allocate_words, count_slices, fibre_lengths, tally_lengths

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.analysis.ordered import in_row_order, is_by_rows, merged, order_of
 from sparsel.analysis.reports import Number, json_number
@@ -19,6 +19,7 @@ from sparsel.formats.base import Header
 from sparsel.formats.reading import reading_options, scanned
 from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import ValueSurvey, find_decreasing, number_at, survey_values

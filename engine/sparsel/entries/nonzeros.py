@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain
 from math import prod
-from typing import NamedTuple
 
 from sparsel.entries.chunks import EVERY, Chunk, Entries, Feed
 from sparsel.entries.storage import Storage, Walk
 from sparsel.model.errors import DataError
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import dense
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch, as_items

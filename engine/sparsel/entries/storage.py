@@ -5,7 +5,7 @@ import weakref
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.encodings.encoding import dimension_order
 from sparsel.encodings.layout import Layout
@@ -15,6 +15,7 @@ from sparsel.entries.chunks import EVERY, Entries, Feed, Recipe
 from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.errors import DataError
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Items, Scratch, allocate_array, as_bytes, as_items
 from sparsel.native.nodes import Nodes, listed

@@ -58,6 +58,7 @@ def _template(length: int) -> Any:
 def _define(name: str, body: dict[str, Any]) -> type:
     made: Any = type(name, (_Fields,), {**body, "__slots__": ()})
     fields = made._fields = tuple(made.__annotations__)
+    made.__doc__ = made.__doc__ or f"{name}({', '.join(fields)})"
     made.__match_args__ = fields  # type: ignore[misc]
     defaults = made._field_defaults = {field: body[field] for field in fields if field in body}
     if tuple(defaults) != fields[len(fields) - len(defaults) :]:

@@ -2,9 +2,9 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sparsel.model.dtypes import Array, ValueType
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Items, as_bytes, as_items
 
 

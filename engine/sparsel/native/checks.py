@@ -2,10 +2,11 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.dtypes import Array, ValueType
 from sparsel.model.keys import Keys
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
     MIRRORS,

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
     batch_struct,

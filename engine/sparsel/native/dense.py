@@ -1,8 +1,9 @@
 """Kernels on runs of values of which many may be zero."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.dtypes import ValueType
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.boundary import (
     indices_at,
     lib,

@@ -1,9 +1,10 @@
 """Kernels that go straight from compressed fibres, as in CSR, to others."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.dtypes import ValueType
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.boundary import (
     ffi,
     indices_at,

@@ -1,9 +1,10 @@
 """The kernel that turns sorted records into level arrays."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.keys import Key, Keys
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.boundary import (
     checked,
     ffi,

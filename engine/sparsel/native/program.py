@@ -1,7 +1,8 @@
 """A change of coordinates, as the program that C runs."""
 
 from array import array
-from typing import NamedTuple
+
+from sparsel.model.tuples import NamedTuple
 
 _WRAP = 2**64
 

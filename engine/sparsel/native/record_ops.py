@@ -4,9 +4,10 @@ Results live in the `Scratch` that is passed, unless a function says otherwise.
 """
 
 from array import array
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.keys import Field, Keys
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
     checked,

@@ -1,9 +1,10 @@
 """Kernels that read and print text."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.model.dtypes import TYPES, Array, ValueType
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
     KernelFault,

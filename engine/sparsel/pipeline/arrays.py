@@ -1,7 +1,7 @@
 """Sources made of a caller's arrays: coordinates, a dense array, or level arrays."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape, check_rank, check_shape
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.checks import find_disorder, find_outside

@@ -1,11 +1,11 @@
 """Compares two tensors as mathematics: a stored zero equals an absent one, and NaN equals NaN."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import record_ops
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import Cursor, compare_records, number_at

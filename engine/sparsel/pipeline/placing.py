@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
 
 from sparsel.entries.storage import Place
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch, as_bytes, as_items
 from sparsel.native.nodes import copy_indices
 from sparsel.pipeline.result import Result

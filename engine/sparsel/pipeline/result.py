@@ -1,12 +1,13 @@
 """A finished tensor, whether stored already or still in sorted pieces: what a writer is given."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 from sparsel.pipeline.assembly import assembly_tasks
 from sparsel.pipeline.sorting import Sorted

@@ -1,11 +1,12 @@
 """Tasks that each give some windows of a result's arrays, with no entries in between."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sparsel.encodings.layout import ArraySpec
 from sparsel.entries.storage import Storage
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native import batch_ops
 from sparsel.native.buffers import Items, Scratch, as_bytes, as_items
 from sparsel.native.nodes import copy_indices

@@ -1,13 +1,14 @@
 """Binsparse's names for level formats and value types, to and from ours."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.names import coo_letters
 from sparsel.formats.stored.manifest import member
 from sparsel.model.dtypes import TYPES, ValueType
 from sparsel.model.errors import DataError, quote
+from sparsel.model.tuples import NamedTuple
 
 TYPE_NAMES = {
     **{t.carrier_name: t for t in TYPES.values() if t.kind in "iu" or t in ("f32", "f64")},

@@ -1,7 +1,6 @@
 """Level arrays that are used where they lie in another program's file, without a copy."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import with_default_widths
@@ -12,6 +11,7 @@ from sparsel.formats.interop.families import checked_source, lenient
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import prod
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any
 
 from sparsel.formats.npy_header import NPY_MAGIC, npy_header
 from sparsel.model.dtypes import TYPES, Array, ValueType, value_type
 from sparsel.model.errors import DataError, SparselError, UsageError
 from sparsel.model.shapes import check_shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.job import Job
 
 MOST_DEFLATION = 1032  # Deflate cannot shrink anything by more.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sparsel.entries import paging
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 
 
 class Streamed(NamedTuple):

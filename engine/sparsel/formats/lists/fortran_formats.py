@@ -2,9 +2,9 @@
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
 
 from sparsel.model.dtypes import F64
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.text import ListFormat
 
 _ITEM = re.compile(

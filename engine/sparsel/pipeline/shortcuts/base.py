@@ -1,7 +1,6 @@
 """What a shortcut is asked, and what it is."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import (
@@ -14,6 +13,7 @@ from sparsel.encodings.layout import (
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
 from sparsel.model.shapes import Shape
+from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from sparsel.entries.storage import Storage
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 from sparsel.native.marks import gather_indices
 from sparsel.pipeline.shortcuts.base import plain_letters
