@@ -162,6 +162,7 @@ class ReadingKeywords(TypedDict):
     format: str | None
     index_base: int | None
     shape: tuple[int, ...] | None
+    member: str | None
 
 
 class Reading(NamedTuple):
@@ -183,12 +184,25 @@ class Reading(NamedTuple):
         str | None,
         option(value="7,8,9", help="The shape, for a file that states none.", panel=_READING),
     ] = None
+    member: Annotated[
+        str | None,
+        option(
+            value="NAME",
+            help="The tensor to read, of a file that holds several. info --header lists them.",
+            panel=_READING,
+        ),
+    ] = None
 
     def keywords(self) -> ReadingKeywords:
         """The library's keywords for these options, checked."""
         shape = None if self.input_shape is None else integers(self.input_shape, "--input-shape")
         reading_options(self.from_format, self.index_base, shape)
-        return {"format": self.from_format, "index_base": self.index_base, "shape": shape}
+        return {
+            "format": self.from_format,
+            "index_base": self.index_base,
+            "shape": shape,
+            "member": self.member,
+        }
 
     def scan(self, path: str) -> sparsel.Plan:
         return sparsel.scan(path, **self.keywords())

@@ -34,7 +34,9 @@ def command(
 
     def describe(path: str) -> None:
         report = (
-            sparsel.read_header(path, format=keywords["format"], shape=keywords["shape"])
+            sparsel.read_header(
+                path, format=keywords["format"], shape=keywords["shape"], member=reading.member
+            )
             if header
             else sparsel.info(path, dtype=dtype, **keywords)
         )

@@ -51,12 +51,13 @@ def check(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
+    member: str | int | None = None,
     **options: Unpack[Options],
 ) -> Report:
     """Check a file, and that its tensor fits `encoding`. The keywords are those of `read`."""
     name, target = os.fspath(path), Target.checked(encoding, **options)
     bad_lines: list[DataError] = []
-    reading = reading_options(format, index_base, shape)._replace(
+    reading = reading_options(format, index_base, shape, member)._replace(
         dtype=target.dtype, problems=bad_lines
     )
     errors: list[SparselError] = []

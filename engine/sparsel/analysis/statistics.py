@@ -71,6 +71,7 @@ def info(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
+    member: str | int | None = None,
     dtype: "TypeName | None" = None,
 ) -> Info:
     """Read a tensor and describe it. The keywords are those of `read`."""
@@ -79,7 +80,7 @@ def info(
         if isinstance(source, Tensor | Plan):
             opened = as_plan(source).open(job, wanted).load()
         else:
-            options = reading_options(format, index_base, shape)._replace(dtype=wanted)
+            options = reading_options(format, index_base, shape, member)._replace(dtype=wanted)
             with scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)

@@ -81,9 +81,13 @@ def scan(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
+    member: str | int | None = None,
 ) -> Plan:
-    """Start a plan from a file, or from `-`. `shape` is for files that do not state theirs."""
-    return Plan(File(os.fspath(path), reading_options(format, index_base, shape)))
+    """Start a plan from a file, or from `-`.
+
+    `shape` is for files that do not state theirs, and `member` for those with several tensors.
+    """
+    return Plan(File(os.fspath(path), reading_options(format, index_base, shape, member)))
 
 
 def read(
@@ -93,10 +97,12 @@ def read(
     format: str | None = None,
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
+    member: str | int | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
     """Read a file of any format. With no encoding, a stored one is kept, and text becomes `coo`."""
-    return scan(path, format=format, index_base=index_base, shape=shape).build(encoding, **options)
+    plan = scan(path, format=format, index_base=index_base, shape=shape, member=member)
+    return plan.build(encoding, **options)
 
 
 def as_plan(source: Input) -> Plan:

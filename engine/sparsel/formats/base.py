@@ -17,6 +17,28 @@ MOST_PROBLEMS = 20
 StrPath = str | os.PathLike[str]
 
 
+class Member(NamedTuple):
+    """One of the tensors in a file that can hold several."""
+
+    name: str
+    shape: Shape | None = None  # None where the file's header does not say.
+    stored_type: str | None = None  # As the file spells it.
+
+    def summary(self) -> dict[str, object]:
+        return {**self._asdict(), "shape": None if self.shape is None else list(self.shape)}
+
+
+class Members(NamedTuple):
+    """What such a file says about itself, until one of them is picked."""
+
+    format: str
+    members: tuple[Member, ...]
+    compression: str | None = None
+
+    def summary(self) -> dict[str, object]:
+        return {**self._asdict(), "members": [each.summary() for each in self.members]}
+
+
 class Header(NamedTuple):
     """What a file says about itself. What it leaves to its entries is None."""
 
@@ -29,19 +51,25 @@ class Header(NamedTuple):
     encoding: Encoding | None = None
     comments: tuple[str, ...] = ()
     compression: str | None = None
+    member: str | None = None  # The one that the rest describes.
+    members: tuple[Member, ...] = ()
 
     @property
     def outline(self) -> Outline:
         return Outline(self.rank, self.shape, self.dtype)
 
     def summary(self) -> dict[str, object]:
-        return {
+        summary = {
             **self._asdict(),
             "shape": None if self.shape is None else list(self.shape),
             "dtype": self.dtype.name,
             "encoding": self.encoding and str(self.encoding),
             "comments": list(self.comments),
+            "members": [each.summary() for each in self.members],
         }
+        if not self.members:
+            del summary["member"], summary["members"]
+        return summary
 
 
 class Scanned(NamedTuple):
@@ -55,6 +83,7 @@ class Reading(NamedTuple):
     shape: Shape | None = None
     dtype: ValueType | None = None  # Text is parsed straight to it; others are cast afterwards.
     problems: list[DataError] | None = None  # If set, bad lines are listed here and skipped.
+    member: str | None = None
 
 
 class Writing(NamedTuple):

@@ -46,6 +46,7 @@ class FileFormat(NamedTuple):
     is_lines: bool = False  # Text with an entry on each line: it takes an index base.
     is_divisible: bool = False  # A cluster's workers can each read or write a part.
     is_folder: bool = False
+    has_members: bool = False  # A file may hold several tensors, and `scan` picks one.
     has_quick_header: bool = True
     dialect_of: str | None = None  # An output with that format's suffix keeps the input's dialect.
     echo: str | None = None  # What a result read from it is written as, where nothing else says.

@@ -16,14 +16,20 @@ from sparsel.streams.inputs import open_input
 
 
 def reading_options(
-    format: str | None = None, index_base: int | None = None, shape: Sequence[int] | None = None
+    format: str | None = None,
+    index_base: int | None = None,
+    shape: Sequence[int] | None = None,
+    member: str | int | None = None,
 ) -> Reading:
     if index_base not in (None, 0, 1):
         raise UsageError(f"the index base is 0 or 1, not {index_base}")
+    if not isinstance(member, str | int | None):
+        raise UsageError(f"a member is a name or a number, not {type(member).__name__}")
     return Reading(
         format and choose("format", format, registry.FORMATS),
         index_base,
         None if shape is None else check_shape(shape),
+        member=None if member is None else str(member),
     )
 
 
@@ -41,6 +47,10 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
                 f"the {format_.name} format fixes its own index base, so --index-base is ignored",
                 file.name,
             )
+        if options.member is not None and not format_.has_members:
+            from sparsel.formats.choosing import no_members
+
+            raise no_members(f"a file of the {format_.name} format")
         header, load = format_.scan(file, options, job)
         if options.shape is not None and header.shape != options.shape:
             has = (
@@ -65,10 +75,15 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
 
 
 def read_header(
-    path: StrPath, *, format: str | None = None, shape: Sequence[int] | None = None
+    path: StrPath,
+    *,
+    format: str | None = None,
+    shape: Sequence[int] | None = None,
+    member: str | int | None = None,
 ) -> Header:
     """Return what a file says about itself, without reading its entries."""
-    with Job() as job, scanned(os.fspath(path), reading_options(format, None, shape), job) as found:
+    options = reading_options(format, None, shape, member)
+    with Job() as job, scanned(os.fspath(path), options, job) as found:
         return found.header
 
 

@@ -24,6 +24,7 @@ _TOOLBOX_WORD = rb"(?:sptensor|ktensor|tensor|matrix)(?:[ \t,;]+indices-[-\w]*)?
 _TNS_HEADER = _AFTER_COMMENTS + rb"(?:[#;] *extended FROSTT|" + _TOOLBOX_WORD + rb")"
 _MTX_BANNER = _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"
 _RB_HEADER = rb"(?i)[^\n]*\n\s*+\d[ \t\d]*+\r?\n\s*+[rcip][urshz][ae][ \t]+\d"
+_SAFETENSORS_HEADER = rb"(?s).{4}\0{4}\{\s*[\"}]"  # A length that is far below 2^32, then JSON.
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
 )
@@ -49,6 +50,7 @@ _LINES = (
     _Line("text.edges", "edges"),
     _Line("stored.spl", "spl", (".spl",), rb"(?s)PK\x03\x04.{26}sparsel\.json"),
     _Line("stored.raw", "raw", (".raw",)),
+    _Line("arrays.safetensors", "safetensors", (".safetensors",), _SAFETENSORS_HEADER),
     _Line("stored.json", "json", (".json",), _START + rb"\{\s*\""),
     _Line(
         "arrays.binsparse",
