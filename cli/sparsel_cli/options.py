@@ -1,7 +1,7 @@
 """The options that commands share. A parameter whose type is a group stands for all its fields."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, TypedDict
 
 import sparsel
@@ -16,6 +16,7 @@ from sparsel.frontend import (
     Target,
     check_permutation,
     expand_file,
+    member_of_each,
     quote,
     reading_options,
 )
@@ -206,6 +207,14 @@ class Reading(NamedTuple):
 
     def scan(self, path: str) -> sparsel.Plan:
         return sparsel.scan(path, **self.keywords())
+
+    def scan_together(self, paths: Sequence[str]) -> list[sparsel.Plan]:
+        """The inputs of one operation. It may look into them, so call it only when that runs."""
+        members = member_of_each(paths, reading_options(**self.keywords()))
+        return [
+            self._replace(member=member).scan(path)
+            for path, member in zip(paths, members, strict=True)
+        ]
 
 
 class Result(NamedTuple):

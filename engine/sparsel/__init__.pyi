@@ -33,9 +33,11 @@ from sparsel.encodings.layout import Layout as Layout
 from sparsel.encodings.levels import Level as Level
 from sparsel.formats.base import Contents as Contents
 from sparsel.formats.base import Header as Header
+from sparsel.formats.base import Member as Member
 from sparsel.formats.base import Written as Written
 from sparsel.formats.file_format import FileFormat as FileFormat
 from sparsel.formats.reading import read_header as read_header
+from sparsel.formats.reading import read_members as read_members
 from sparsel.formats.registry import FORMATS as FORMATS
 from sparsel.model.dtypes import ValueType as ValueType
 from sparsel.model.errors import DataError as DataError

@@ -1,5 +1,7 @@
 # Checking options before anything is read.
 from sparsel.encodings.encoding import expand_file as expand_file
+from sparsel.formats.reading import header_or_members as header_or_members
+from sparsel.formats.reading import member_of_each as member_of_each
 from sparsel.formats.reading import reading_options as reading_options
 from sparsel.formats.writing import Destination as Destination
 from sparsel.model.errors import choose as choose
@@ -21,6 +23,7 @@ from sparsel.pipeline.target import ZEROS as ZEROS
 from sparsel.api.level_tree import Node as Node
 from sparsel.api.level_tree import level_tree as level_tree
 from sparsel.formats.base import MOST_PROBLEMS as MOST_PROBLEMS
+from sparsel.formats.base import Members as Members
 from sparsel.model.dtypes import Array as Array
 from sparsel.model.errors import from_os_error as from_os_error
 from sparsel.model.errors import missing_extra as missing_extra

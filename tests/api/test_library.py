@@ -53,7 +53,7 @@ def test_public_names():
         *("Advice", "ArraySpec", "Candidate", "Compacted", "Contents", "Density", "Diff"),
         *("Difference", "FORMATS", "FileFormat", "Header", "Info", "Layout", "Level", "Options"),
         *("Progress", "Report", "Slices", "SplitPart", "Step", "ValueType"),
-        *("WritingOptions", "Written"),
+        *("WritingOptions", "Written", "Member", "read_members"),
     }
     assert all(getattr(sparsel, name).__doc__ for name in sparsel.__all__)
     changes = {"permute", "reshape", "slice", "unfold", "then", "write"}

@@ -29,5 +29,10 @@ def command(
             f"concat makes one output of all its inputs, so {STEM} stands for none of them",
             hint="spell out the output's name",
         )
-    plan = sparsel.concat([reading.scan(path) for path in paths], dim)
-    return Delivery(result, writing).task(plan, paths, resources)
+    reading.keywords()
+    delivery = Delivery(result, writing)
+
+    def join() -> None:
+        delivery.deliver(sparsel.concat(reading.scan_together(paths), dim), paths[0])
+
+    return Task(join, resources, paths, delivery.writes(paths[0]), writing.quiet)

@@ -44,10 +44,11 @@ def command(
     if not (rtol >= 0 and atol >= 0):
         raise UsageError("--rtol and --atol must be 0 or more")
     Target.checked(dtype=dtype, duplicates=duplicates)
-    plans = reading.scan(path), reading.scan(other)
+    reading.keywords()
 
     def compare() -> int:
-        report = sparsel.diff(*plans, rtol=rtol, atol=atol, dtype=dtype, duplicates=duplicates)
+        a, b = reading.scan_together([path, other])
+        report = sparsel.diff(a, b, rtol=rtol, atol=atol, dtype=dtype, duplicates=duplicates)
         if as_json:
             terminal.print_json(report.summary())
         elif not quiet:

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import sparsel
-from sparsel.frontend import Target
+from sparsel.frontend import Target, header_or_members, reading_options
 from sparsel_cli import terminal
 from sparsel_cli.failures import for_each_input
 from sparsel_cli.journal import journal
@@ -16,7 +16,8 @@ def command(
     reading: Reading,
     resources: Resources,
     header: Annotated[
-        bool, option("--header", help="Read no entries: report only what the header says.")
+        bool,
+        option("--header", help="Read no entries: report what the header says, and any members."),
     ] = False,
     dtype: ReadingDtype = None,
     as_json: Json = False,
@@ -28,15 +29,14 @@ def command(
       sparsel info visits.tns.gz
       sparsel info data/*.mtx
       sparsel info huge.mtx.gz --header --json
+      sparsel info model.safetensors --header
     """
     keywords = reading.keywords()
     Target.checked(dtype=dtype)
 
     def describe(path: str) -> None:
         report = (
-            sparsel.read_header(
-                path, format=keywords["format"], shape=keywords["shape"], member=reading.member
-            )
+            header_or_members(path, reading_options(**keywords)._replace(index_base=None))
             if header
             else sparsel.info(path, dtype=dtype, **keywords)
         )

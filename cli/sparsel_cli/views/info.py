@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from sparsel import Header, Info, Slices
-from sparsel.frontend import NamedTuple, counted, format_shape
+from sparsel import Header, Info, Member, Slices
+from sparsel.frontend import Members, NamedTuple, counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
 from sparsel_cli.views.canvas import Facts, Line, View, aligned, number, percent, width
 
 _MOST_COMMENTS = 10
+_MEMBER_HEADINGS = ["member", "shape", "stored as"]
 _UNSTATED = "not in the header"
 
 
@@ -16,7 +17,23 @@ class Overview(NamedTuple):
     left_out: list[str]  # The columns for which there was no room.
 
 
-def header_view(path: str, header: Header) -> View:
+def header_view(path: str, header: Header | Members) -> View:
+    yield Line((_name(path), "bold"))
+    if isinstance(header, Members):
+        yield Facts([("format", _format(header)), ("members", f"{len(header.members):,}")])
+    else:
+        yield Facts(_header_rows(header))
+    if header.members:
+        yield ""
+        yield from _lines(_MEMBER_HEADINGS, [*map(_member_cells, header.members)])
+
+
+def _member_cells(member: Member) -> list[str]:
+    shape = "?" if member.shape is None else format_shape(member.shape)
+    return [printable(member.name), shape, printable(member.stored_type or "?")]
+
+
+def _header_rows(header: Header) -> list[tuple[str, str]]:
     rows = [
         *_origin(header),
         ("rank", str(header.rank)),
@@ -30,8 +47,7 @@ def header_view(path: str, header: Header) -> View:
         if more := len(header.comments[_MOST_COMMENTS:]):
             comments.append(f"... and {counted(more, 'more line')}")
         rows.append(("comments", "\n".join(comments)))
-    yield Line((_name(path), "bold"))
-    yield Facts(rows)
+    return rows
 
 
 def info_view(path: str, info: Info) -> View:
@@ -60,7 +76,22 @@ def info_view(path: str, info: Info) -> View:
         )
 
 
-def headers_view(reports: Sequence[tuple[str, Header]]) -> Overview:
+def headers_view(reports: Sequence[tuple[str, Header | Members]]) -> Overview:
+    """A table of the tensors, and one of the members of files that have several."""
+    tensors = [(path, each) for path, each in reports if isinstance(each, Header)]
+    members = [
+        [_name(path), *cells]
+        for path, each in reports
+        if isinstance(each, Members) or len(each.members) > 1
+        for cells in [*map(_member_cells, each.members)] or [["none", "", ""]]
+    ]
+    view, left_out = _tensors_view(tensors) if tensors else Overview((), [])
+    gap = [""] if tensors else []
+    listing = [*gap, *_lines(["file", *_MEMBER_HEADINGS], members)] if members else []
+    return Overview([*view, *listing], left_out)
+
+
+def _tensors_view(reports: Sequence[tuple[str, Header]]) -> Overview:
     rows = [
         [
             _name(path),
@@ -114,7 +145,7 @@ def _name(path: str) -> str:
     return "<stdin>" if path == "-" else printable(path)
 
 
-def _format(header: Header) -> str:
+def _format(header: Header | Members) -> str:
     return header.format + (f", {header.compression}" if header.compression else "")
 
 
@@ -122,6 +153,7 @@ def _origin(header: Header) -> list[tuple[str, str]]:
     stored = header.encoding
     return [
         ("format", _format(header)),
+        *([] if header.member is None else [("member", printable(header.member))]),
         *([("encoding", stored.name or stored.map)] if stored else []),
     ]
 

@@ -52,7 +52,7 @@ class Header(NamedTuple):
     comments: tuple[str, ...] = ()
     compression: str | None = None
     member: str | None = None  # The one that the rest describes.
-    members: tuple[Member, ...] = ()
+    members: tuple[Member, ...] = ()  # Just that one, if it was asked for by name.
 
     @property
     def outline(self) -> Outline:
@@ -84,6 +84,7 @@ class Reading(NamedTuple):
     dtype: ValueType | None = None  # Text is parsed straight to it; others are cast afterwards.
     problems: list[DataError] | None = None  # If set, bad lines are listed here and skipped.
     member: str | None = None
+    lists_members: bool = False  # Describe every member, even at the cost of opening other files.
 
 
 class Writing(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sparsel.formats.base import Member, Members, Reading
+from sparsel.formats.base import Header, Member, Members, Reading
 from sparsel.model.errors import DataError, UsageError, quote
 from sparsel.model.units import counted, listed
 
@@ -18,6 +18,10 @@ class NoMemberPicked(DataError):
     def about(self, format_name: str, members: Sequence[Member]) -> "NoMemberPicked":
         self.listing = Members(format_name, tuple(members))
         return self
+
+
+class NoMembers(UsageError):
+    """A member was named, but the file is one tensor."""
 
 
 def pick(format_name: str, members: Sequence[Member], options: Reading) -> Member:
@@ -40,6 +44,12 @@ def pick(format_name: str, members: Sequence[Member], options: Reading) -> Membe
     )
 
 
+def of_member(header: Header, name: str, members: Sequence[Member], options: Reading) -> Header:
+    """The header of the member that was picked, with the others unless it was picked by name."""
+    shown = (each for each in members if options.member is None or each.name == name)
+    return header._replace(member=name, members=tuple(shown))
+
+
 def _shown(name: str) -> str:
     """Checkpoints have long names that differ only at their ends."""
     return f"'{name}'" if len(name) <= 200 else quote(name)
@@ -53,7 +63,7 @@ def _nearest(wanted: str, names: Sequence[str]) -> str | None:
     return next(iter(get_close_matches(wanted[:200], short, 1, 0 if containing else 0.6)), None)
 
 
-def no_members(what: str) -> UsageError:
-    return UsageError(
+def no_members(what: str) -> NoMembers:
+    return NoMembers(
         f"{what} holds one tensor, so --member has nothing to pick", hint="leave the option out"
     )

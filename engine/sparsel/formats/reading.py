@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from sparsel.formats import registry
-from sparsel.formats.base import Header, Reading, Scanned, StrPath
-from sparsel.model.errors import DataError, UsageError, choose
+from sparsel.formats.base import Header, Member, Members, Reading, Scanned, StrPath
+from sparsel.formats.choosing import NoMemberPicked, NoMembers, no_members
+from sparsel.model.errors import DataError, SparselError, UsageError, choose
 from sparsel.model.shapes import check_shape
 from sparsel.model.units import format_shape
 from sparsel.pipeline.source import Source
@@ -48,10 +49,12 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
                 file.name,
             )
         if options.member is not None and not format_.has_members:
-            from sparsel.formats.choosing import no_members
-
             raise no_members(f"a file of the {format_.name} format")
-        header, load = format_.scan(file, options, job)
+        try:
+            header, load = format_.scan(file, options, job)
+        except NoMemberPicked as error:
+            error.listing = error.listing._replace(compression=file.compression)
+            raise
         if options.shape is not None and header.shape != options.shape:
             has = (
                 f"rank {header.rank}"
@@ -85,6 +88,36 @@ def read_header(
     options = reading_options(format, None, shape, member)
     with Job() as job, scanned(os.fspath(path), options, job) as found:
         return found.header
+
+
+def read_members(path: StrPath, *, format: str | None = None) -> tuple[Member, ...]:
+    """Return the tensors that `member` can pick from a file: none, if it is just one tensor."""
+    return header_or_members(os.fspath(path), reading_options(format)).members
+
+
+def header_or_members(path: str, options: Reading) -> Header | Members:
+    """The header of the tensor that would be read, or the list of those to pick from."""
+    try:
+        with Job() as job, scanned(path, options._replace(lists_members=True), job) as found:
+            return found.header
+    except NoMemberPicked as error:
+        return error.listing
+
+
+def member_of_each(paths: Sequence[str], options: Reading) -> list[str | None]:
+    """For the inputs of one operation. A member is of those that have members, if any does."""
+    are_whole = [options.member is None or _is_one_tensor(path, options) for path in paths]
+    return [None if is_whole and not all(are_whole) else options.member for is_whole in are_whole]
+
+
+def _is_one_tensor(path: str, options: Reading) -> bool:
+    try:
+        if can_reopen(path):
+            with overridden(on_warning=lambda _: None), Job() as job, scanned(path, options, job):
+                pass
+    except SparselError as error:  # Any other will come again.
+        return isinstance(error, NoMembers)
+    return False
 
 
 def can_reopen(path: str) -> bool:

@@ -24,7 +24,9 @@ _TOOLBOX_WORD = rb"(?:sptensor|ktensor|tensor|matrix)(?:[ \t,;]+indices-[-\w]*)?
 _TNS_HEADER = _AFTER_COMMENTS + rb"(?:[#;] *extended FROSTT|" + _TOOLBOX_WORD + rb")"
 _MTX_BANNER = _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"
 _RB_HEADER = rb"(?i)[^\n]*\n\s*+\d[ \t\d]*+\r?\n\s*+[rcip][urshz][ae][ \t]+\d"
-_SAFETENSORS_HEADER = rb"(?s).{4}\0{4}\{\s*[\"}]"  # A length that is far below 2^32, then JSON.
+# A length that is far below 2^32 and then JSON, or else the index of a checkpoint's shards.
+_SAFETENSORS_HEADER = rb"(?s).{4}\0{4}\{\s*[\"}]|\s*\{.*\"weight_map\"\s*:\s*\{"
+_SHARD_INDEX = ".safetensors.index.json"
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
 )
@@ -50,7 +52,7 @@ _LINES = (
     _Line("text.edges", "edges"),
     _Line("stored.spl", "spl", (".spl",), rb"(?s)PK\x03\x04.{26}sparsel\.json"),
     _Line("stored.raw", "raw", (".raw",)),
-    _Line("arrays.safetensors", "safetensors", (".safetensors",), _SAFETENSORS_HEADER),
+    _Line("arrays.safetensors", "safetensors", (".safetensors", _SHARD_INDEX), _SAFETENSORS_HEADER),
     _Line("stored.json", "json", (".json",), _START + rb"\{\s*\""),
     _Line(
         "arrays.binsparse",
@@ -101,7 +103,8 @@ def _by_suffix(path: str) -> tuple[str, str] | tuple[None, None]:
     """The name of a format, and the suffix that shows it."""
     stem = split_compression(path.rstrip("/"))[0].lower()
     last = stem.rfind(".")
-    for suffix in stem[stem.rfind(".", 0, last) :], stem[last:]:
+    second = stem.rfind(".", 0, last)
+    for suffix in stem[stem.rfind(".", 0, second) :], stem[second:], stem[last:]:
         if suffix in _NAME_BY_SUFFIX:
             return _NAME_BY_SUFFIX[suffix], suffix
     return None, None
@@ -119,7 +122,7 @@ def stem_of(path: str) -> str:
 
 def for_input(file: Input, name: str | None) -> FileFormat:
     """The format that is named, or else the one of the leading signature, or else of the suffix."""
-    _refuse_wrappers(file)
+    refuse_wrappers(file)
     name = name or _recognised(file)
     if name is None:
         readable = ", ".join(each.name for each in FORMATS.values() if each.reads)
@@ -135,18 +138,20 @@ def for_input(file: Input, name: str | None) -> FileFormat:
 def _recognised(file: Input) -> str | None:
     if file.is_folder:
         return "raw"
-    suffixed = _by_suffix(file.name)[0]
+    suffixed, suffix = _by_suffix(file.name)
     signed = (
         line.name for line in _LINES if line.signature and re.match(line.signature, file.head)
     )
     found = next(signed, suffixed)
     if (found, suffixed) == ("npz", "spl"):
         return suffixed  # Both are ZIP archives, and a .spl's members may have been reordered.
+    if (found, suffix) == ("json", _SHARD_INDEX):
+        return suffixed
     # A pipe has no suffix, and plain FROSTT no signature.
     return "tns" if found is None and file.path is None else found
 
 
-def _refuse_wrappers(file: Input) -> None:
+def refuse_wrappers(file: Input) -> None:
     if file.head[257:262] == b"ustar":
         raise DataError(
             "this is a tar archive, not a tensor",
@@ -165,6 +170,11 @@ def _refuse_wrappers(file: Input) -> None:
 
 def for_output(path: str, name: str | None) -> FileFormat | None:
     """The format that is named, or else the one of the suffix."""
+    if not name and _by_suffix(path)[1] == _SHARD_INDEX:
+        raise UsageError(
+            "the index of a sharded checkpoint can be read but not written",
+            hint="write one .safetensors file",
+        )
     name = (
         choose("format", name, FORMATS)
         if name

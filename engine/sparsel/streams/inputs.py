@@ -60,10 +60,12 @@ class Input:
 
     `path` is set if the input can be opened again, and `size` if it is also not compressed.
     A format that reads other files, as in a folder, adds each to `watch` before it does.
+    What it enters into `closing` is closed with this input.
     """
 
     def __init__(self, name: str, files: ExitStack, watch: Watch, job: Job | None) -> None:
         self.name, self.watch, self._job = watch.name, watch, job
+        self.closing = files
         self.path: str | None = None
         self.size: int | None = None
         self.compression: Compression | None = None

@@ -1,47 +1,55 @@
-"""safetensors: named dense arrays, of which one is read."""
+"""safetensors: named dense arrays, in one file or in the shards that an index lists."""
 
 from math import prod
 
-from sparsel.entries.storage import MappedStorage
-from sparsel.formats.arrays.safetensors_file import VALUE_TYPES, Directory, read_directory
-from sparsel.formats.base import Header, Member, Reading, Scanned
-from sparsel.formats.choosing import pick
+from sparsel.formats.arrays import safetensors_index
+from sparsel.formats.arrays.safetensors_file import Directory, read_directory
+from sparsel.formats.arrays.safetensors_values import dense_source, read_as, warn_of_widening
+from sparsel.formats.base import Header, Reading, Scanned
+from sparsel.formats.choosing import NoMemberPicked, of_member, pick
 from sparsel.formats.file_format import FileFormat
 from sparsel.model.errors import DataError, quote
 from sparsel.model.shapes import check_shape
-from sparsel.pipeline.arrays import dense_layout
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
-    import os
+    if safetensors_index.is_index(file):
+        name, shard = safetensors_index.open_shard(file, options, job)
+        return _scan_member(*shard, name, options._replace(member=name), job)
+    directory = read_directory(file.stream, file.size)
+    name = pick("safetensors", directory.members, options).name
+    return _scan_member(file, directory, name, options, job)
 
-    path = file.local_file(job)
-    with open(path, "rb") as stream:
-        directory = read_directory(stream, os.path.getsize(path))
-    return _scan_member(path, directory, options, job)
 
-
-def _scan_member(path: str, directory: Directory, options: Reading, job: Job) -> Scanned:
-    members = tuple(
-        Member(name, each.shape, each.stored_type) for name, each in directory.arrays.items()
-    )
-    name = pick("safetensors", members, options).name
-    array = directory.arrays[name]
-    if array.stored_type not in VALUE_TYPES:
-        raise DataError(f"{quote(name)} is of type {quote(array.stored_type)}, which is not read")
-    shape, dtype = check_shape(array.shape), VALUE_TYPES[array.stored_type]
+def _scan_member(
+    file: Input, directory: Directory, name: str, options: Reading, job: Job
+) -> Scanned:
+    array, members = directory.arrays[name], directory.members
+    dtype = read_as(array.stored_type)
+    if dtype is None:
+        message = (
+            f"{quote(name)} is of type {quote(array.stored_type)}, which sparsel does not read"
+        )
+        hint = "save it as another type, such as BF16 or U8"
+        if options.member is None:
+            raise NoMemberPicked(message, hint=hint).about("safetensors", members)
+        raise DataError(message, hint=hint)
+    shape = check_shape(array.shape)
 
     def load() -> Source:
-        places = {"values": (path, array.offset)}
-        return Source(
-            MappedStorage(dense_layout(shape, dtype, False), places, strict=True).entries(job)
-        )
+        source = dense_source(file, directory, array, job)
+        warn_of_widening(name, array, file.name, job)
+        return source
 
     header = Header("safetensors", len(shape), shape, prod(shape), dtype)
-    return Scanned(header._replace(member=name, members=members), load)
+    return Scanned(of_member(header, name, members, options), load)
 
 
-FORMATS = (FileFormat("safetensors", "A checkpoint's named arrays", scan, has_members=True),)
+FORMATS = (
+    FileFormat(
+        "safetensors", "A checkpoint's named arrays", scan, has_members=True, is_divisible=True
+    ),
+)

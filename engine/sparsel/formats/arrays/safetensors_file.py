@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from math import prod
 from typing import IO, Any
 
+from sparsel.formats.base import Member
 from sparsel.model.dtypes import TYPES, ValueType
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_CHECKPOINT_HEADER_BYTES, MAX_SIZE
@@ -40,12 +41,19 @@ class Directory(NamedTuple):
     start: int  # Of the data.
     size: int  # Of the whole file.
 
+    @property
+    def members(self) -> list[Member]:
+        return [Member(name, each.shape, each.stored_type) for name, each in self.arrays.items()]
+
     def check_size(self, found: int) -> None:
         if found != self.size:
-            raise DataError(
-                f"the header describes a file of {self.size:,} bytes, but this one has {found:,}",
-                hint=_DAMAGED,
-            )
+            raise self.wrong_size(f"{found:,}")
+
+    def wrong_size(self, found: str) -> DataError:
+        return DataError(
+            f"the header describes a file of {self.size:,} bytes, but this one has {found}",
+            hint=_DAMAGED,
+        )
 
 
 def read_directory(stream: IO[bytes], size: int | None) -> Directory:
@@ -79,7 +87,7 @@ def read_directory(stream: IO[bytes], size: int | None) -> Directory:
     return directory
 
 
-def parse_json(text: bytes, what: str) -> dict[str, Any]:
+def parse_json(text: bytes | bytearray, what: str) -> dict[str, Any]:
     """A JSON object in UTF-8. A key may not repeat, since readers differ on which one counts."""
 
     def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
