@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparsel.encodings.layout import Layout, greatest_position
 from sparsel.entries.transforms import MIRRORED
+from sparsel.formats import base
 from sparsel.formats.arrays import members
 from sparsel.formats.arrays.archive import Archive
 from sparsel.formats.arrays.binsparse_levels import (
@@ -20,6 +21,7 @@ from sparsel.formats.arrays.binsparse_levels import (
 from sparsel.formats.arrays.mapped import Part, mapped_source
 from sparsel.formats.arrays.numpy_files import refuse_fill
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.choosing import no_members, of_member, pick
 from sparsel.formats.comments import readable_comments
 from sparsel.formats.file_format import Encodings, FileFormat
 from sparsel.formats.interop.families import signed_type
@@ -27,6 +29,7 @@ from sparsel.formats.npy_header import npy_header
 from sparsel.formats.stored.manifest import member, parse_object, read_shape
 from sparsel.formats.triangles import mirrored
 from sparsel.formats.zips import Member, write_zip
+from sparsel.model import units
 from sparsel.model.dtypes import BOOL, PATTERN, TYPES, Array, ValueType, integer_type
 from sparsel.model.errors import DataError, quote
 from sparsel.pipeline.result import Result
@@ -50,19 +53,45 @@ _ARRAY_NAMES = {"positions": "pointers_to", "coordinates": "indices"}
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     if file.head.startswith(b"PK"):
         return scan_archive(Archive(file.local_file(job), job), options, job)
-    from sparsel.formats.arrays.hdf5 import Datasets
+    from sparsel.formats.arrays.hdf5 import ROOT, Datasets
 
     datasets = Datasets(file.local_file(job), job)
-    text = datasets.attribute("binsparse")
-    if text is None:
+    texts = datasets.attributes("binsparse")
+    if not texts:
         raise DataError(
-            "this HDF5 file has no binsparse attribute in its root group, so it is not Binsparse",
+            "this HDF5 file has no binsparse attribute in any group, so it is not Binsparse",
             hint="export the matrix from the program that wrote it, as .mtx or .npz",
         )
-    return _scan(datasets, text, options, job)
+    wanted = options.member and (options.member.strip("/") or ROOT)
+    if list(texts) == [ROOT]:
+        if wanted not in (None, ROOT):
+            raise no_members("this Binsparse file")
+        return _scan(datasets, texts[ROOT], options, job)
+    if wanted is None and ROOT in texts:
+        wanted = ROOT
+        if not options.lists_members:
+            others = units.listed([quote(group) for group in texts if group != ROOT])
+            job.warn(f"the root's tensor is read, and not {others}; --member picks one", file.name)
+    groups = [_group_member(*each) for each in texts.items()]
+    group = pick("binsparse", groups, options._replace(member=wanted)).name
+    datasets.enter(group)
+    header, load = _scan(datasets, texts[group], options, job)
+    return Scanned(of_member(header, group, groups, options), load)
+
+
+def _group_member(group: str, text: str) -> base.Member:
+    """A bad descriptor is an error only if its group is picked."""
+    try:
+        described = member(parse_object(text.encode(errors="replace")), "binsparse", dict)
+        stored_type = member(member(described, "data_types", dict), "values", str)
+        return base.Member(group, read_shape(described), stored_type)
+    except DataError:
+        return base.Member(group)
 
 
 def scan_archive(archive: Archive, options: Reading, job: Job) -> Scanned:
+    if options.member is not None:
+        raise no_members("this Binsparse archive")
     return _scan(archive, archive.read_text("binsparse"), options, job)
 
 
@@ -235,6 +264,7 @@ _STANDARD = FileFormat(
     lacks=("f16", "bf16"),
     encodings=_LEVELS,
     holds_duplicates=False,
+    has_members=True,
 )
 FORMATS = (
     _STANDARD,

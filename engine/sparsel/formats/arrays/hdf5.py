@@ -1,4 +1,4 @@
-"""The datasets of an HDF5 file's root group. Nothing outside the file is ever followed."""
+"""The datasets of one group of an HDF5 file. Nothing outside the file is ever followed."""
 
 import os
 from typing import Any
@@ -12,6 +12,7 @@ from sparsel.model.errors import DataError, missing_extra, quote
 from sparsel.runtime.fileio import reserve
 from sparsel.runtime.job import Job
 
+ROOT = "/"
 _OVERHEAD_BYTES = 2**16  # More than the metadata of a few datasets.
 
 
@@ -23,6 +24,10 @@ def _h5py() -> Any:
     return h5py
 
 
+def _as_text(text: str | bytes) -> str:
+    return text if isinstance(text, str) else text.decode(errors="replace")
+
+
 class Datasets:
     """An HDF5 file, which stays open until it is closed or the job ends."""
 
@@ -32,24 +37,37 @@ class Datasets:
         with blaming_damage("HDF5"):
             self._file = _h5py().File(path, "r", locking=False)
         job.enter(self._file.close)
+        self._group = self._file
+        self._groups = {ROOT: self._file}
 
     def close(self) -> None:
         self._file.close()
 
-    def attribute(self, name: str) -> str | None:
+    def attributes(self, name: str) -> dict[str, str]:
+        """The text of this attribute in each group that has it. Only hard links are followed."""
+
+        def note(path: str | bytes, item: Any) -> None:
+            if isinstance(item, _h5py().Group):
+                self._groups[_as_text(path)] = item
+
         with blaming_damage("HDF5"):
-            text = self._file.attrs.get(name)
-        if isinstance(text, bytes):
-            return text.decode(errors="replace")
-        return text if isinstance(text, str) else None
+            self._file.visititems(note)
+            found = {path: group.attrs.get(name) for path, group in self._groups.items()}
+        return {
+            path: _as_text(text) for path, text in found.items() if isinstance(text, str | bytes)
+        }
+
+    def enter(self, group: str) -> None:
+        """Names are from now on those of a group that `attributes` has found."""
+        self._group = self._groups[group]
 
     def describe(self, name: str) -> Described:
         h5py = _h5py()
         with blaming_damage("HDF5"):
-            link = self._file.get(name, getlink=True)
+            link = self._group.get(name, getlink=True)
             if link is None:
                 raise DataError(f"the file has no dataset {quote(name)}")
-            dataset = self._file[name] if isinstance(link, h5py.HardLink) else None
+            dataset = self._group[name] if isinstance(link, h5py.HardLink) else None
             if not isinstance(dataset, h5py.Dataset) or dataset.external or dataset.is_virtual:
                 raise DataError(
                     f"{name} is a group, a link or external storage, which is not followed",
@@ -70,7 +88,7 @@ class Datasets:
         """Where a list lies in the file, if it is in one piece and can be used there."""
         described = self.describe(name)
         with blaming_damage("HDF5"):
-            dataset = self._file[name]
+            dataset = self._group[name]
             is_as_described = dataset.id.get_type() == _h5py().h5t.py_create(described.dtype)
             offset = (
                 dataset.id.get_offset()
@@ -84,7 +102,7 @@ class Datasets:
     def read(self, name: str) -> Array:
         described = self.describe(name)
         with blaming_damage("HDF5"):
-            dataset = self._file[name]
+            dataset = self._group[name]
             if len(described.shape) != 1:
                 self._job.hold(described.nbytes, "reading the file")
                 array: Array = dataset[...]

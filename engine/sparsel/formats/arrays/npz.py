@@ -9,6 +9,7 @@ from sparsel.formats.arrays import members
 from sparsel.formats.arrays.archive import Archive
 from sparsel.formats.arrays.mapped import Part, mapped_source
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
+from sparsel.formats.choosing import no_members
 from sparsel.formats.file_format import NO_SCALARS, Encodings, FileFormat
 from sparsel.formats.interop.families import SCIPY, SCIPY_LACKS, family, signed_type, values_shape
 from sparsel.formats.stored import spl
@@ -30,6 +31,12 @@ _COMPRESSED_MEMBERS = {"indices": "coordinates_1", "indptr": "positions_1"}
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
     archive = Archive(file.local_file(job), job)
+    if not any(name in archive for name in (spl.MANIFEST, "binsparse", "fill_value", "format")):
+        from sparsel.formats.arrays import npz_dense
+
+        return npz_dense.scan_archive(archive, options, job)
+    if options.member is not None:
+        raise no_members("this archive")
     if spl.MANIFEST in archive:
         archive.close()
         return spl.scan_file(archive.path, job)
@@ -41,13 +48,6 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         from sparsel.formats.arrays import pydata
 
         return pydata.scan_archive(archive, job)
-    if "format" not in archive:
-        raise DataError(
-            f"the archive holds {quote(', '.join(archive.names))}, which is not a sparse array of "
-            "SciPy, pydata/sparse or Binsparse",
-            hint="save a matrix with scipy.sparse.save_npz or a dense array with numpy.save, "
-            "and unzip any other archive",
-        )
     name, shape, data = archive.read_text("format"), archive.read_shape(), archive.describe("data")
     if name not in SCIPY:
         raise DataError(
@@ -137,5 +137,6 @@ FORMATS = (
         ranks=NO_SCALARS,
         lacks=SCIPY_LACKS,
         encodings=_FAMILIES,
+        has_members=True,
     ),
 )
