@@ -8,6 +8,7 @@
 
 #include "analysis/interface.h"
 #include "batches/interface.h"
+#include "cutlass/interface.h"
 #include "dense/interface.h"
 #include "levels/interface.h"
 #include "records/interface.h"

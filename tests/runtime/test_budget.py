@@ -73,7 +73,9 @@ def test_arrays_larger_than_the_budget_are_written_and_read(name, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"a", "b", "in.spl", "dense.spl"}
 
 
-@pytest.mark.parametrize("name", [name for name, entry in FORMATS.items() if entry.writes])
+@pytest.mark.parametrize(
+    "name", [name for name, entry in FORMATS.items() if entry.writes and not entry.settle]
+)
 def test_arrays_on_disk_give_the_bytes_of_those_in_memory(name, tmp_path):
     tensor, found = sparsel.from_dense(SMALL != 0, "csc", dtype="f64"), []
     for budget in (None, 1):

@@ -9,6 +9,7 @@ from sparsel.model.limits import MAX_RANK
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.result import Result
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
@@ -40,6 +41,8 @@ class FileFormat(NamedTuple):
     holds_symmetry: bool = False
     # Raises for anything else that it cannot hold. The encoding is None until it is known.
     check: Callable[[Outline, Encoding | None, str], None] | None = None
+    # Chooses the encoding of a tensor that `check` has passed, and pads its shape or refuses it.
+    settle: Callable[[Outline, Target], tuple[Outline, Target]] | None = None
     check_replaced: Callable[[str], None] | None = None  # Raises for a target that must stay.
 
     lists_entries: bool = False  # It holds entries in the encoding's order, and not its arrays.

@@ -63,6 +63,7 @@ _LINES = (
     _Line("arrays.npz", "npz", (".npz",), rb"PK\x03\x04"),
     _Line("arrays.pydata", "npz-pydata"),
     _Line("arrays.npy", "npy", (".npy",), rb"\x93NUMPY"),
+    _Line("arrays.cutlass", "cutlass"),
     _Line("arrays.splatt", "splatt", (".bin",)),
     _Line("lists.smtx", "smtx", (".smtx",)),
     _Line("mlir.source", "mlir", (".mlir",)),

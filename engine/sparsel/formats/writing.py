@@ -74,6 +74,8 @@ class Destination(NamedTuple):
         format_ = self._format_for(origin) if origin else self.format
         if format_:
             self._refuse(format_, outline._replace(dtype=target.dtype or outline.dtype), None)
+            if format_.settle:
+                outline, target = format_.settle(outline, target)
         outline, encoding = target.expect(outline)
         if format_:
             self._refuse(format_, outline, encoding)
@@ -100,6 +102,9 @@ class Destination(NamedTuple):
         assert format_.write
         if not is_checked:
             self.check(source.entries.outline, source.format, target)
+        if format_.settle:
+            outline, target = format_.settle(source.entries.outline, target)
+            source = _grown(source, outline)
         if target.encoding is None:
             target = target._replace(encoding=_default_encoding(format_, source))
         result = convert(source, target, job, wants_arrays=not format_.lists_entries)
@@ -127,6 +132,13 @@ class Destination(NamedTuple):
         if read_as and read_as.dialect_of == self.format.name and not self.is_named:
             return read_as
         return self.format
+
+
+def _grown(source: Source, outline: Outline) -> Source:
+    if outline.shape in (None, source.entries.shape):
+        return source
+    entries = source.entries._replace(shape=outline.shape or ())
+    return source._replace(entries=entries, storage=None, operands=None)
 
 
 def _default_encoding(format_: FileFormat, source: Source) -> str | None:
