@@ -151,7 +151,7 @@ typedef struct {
 static void arrange(spl_cells cells, uint32_t slots, uint32_t group, arrangement *out)
 {
     static uint32_t cursors[2 * MOST_CELLS];
-    spl_strip strip = {cells, cells.count / (2 * group), 2 * group};
+    spl_dense_strip strip = {cells, cells.count / (2 * group), 2 * group};
 
     memset(out, 0, sizeof *out);
     strip.top.count = group + slots;

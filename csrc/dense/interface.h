@@ -30,14 +30,14 @@ size_t spl_list_nonzeros(const spl_cells *cells, uint64_t first, size_t most, ui
 typedef struct {
     spl_cells top;
     uint64_t rows, pitch;
-} spl_strip;
+} spl_dense_strip;
 
 /* Adds each column's non-zeros to its count. */
-void spl_count_columns(const spl_strip *strip, uint32_t *counts);
+void spl_count_columns(const spl_dense_strip *strip, uint32_t *counts);
 
 /* Lists the non-zeros column after column, with their cells, of which the strip's first is `first`.
  * Returns false unless each column has its `counts`. `cursors` has two items per column. */
-bool spl_list_columns(const spl_strip *strip, uint64_t first, const uint32_t *counts,
+bool spl_list_columns(const spl_dense_strip *strip, uint64_t first, const uint32_t *counts,
                       uint32_t *cursors, uint64_t *places, void *values);
 
 /* ---- groups.c ---- */

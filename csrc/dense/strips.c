@@ -45,7 +45,7 @@ SPECIALISED bool count_by_columns(scanner top, dealing plan)
 
 SCANNING(bool, count_columns, count_by_columns, dealing)
 
-void spl_count_columns(const spl_strip *strip, uint32_t *counts)
+void spl_count_columns(const spl_dense_strip *strip, uint32_t *counts)
 {
     count_columns(&strip->top, (dealing){strip->rows, strip->pitch, 0, counts, NULL, NULL});
 }
@@ -69,7 +69,7 @@ SPECIALISED bool deal_to_columns(scanner top, dealing plan)
 
 SCANNING(bool, list_columns, deal_to_columns, dealing)
 
-bool spl_list_columns(const spl_strip *strip, uint64_t first, const uint32_t *counts,
+bool spl_list_columns(const spl_dense_strip *strip, uint64_t first, const uint32_t *counts,
                       uint32_t *cursors, uint64_t *places, void *values)
 {
     uint32_t total = 0;

@@ -49,7 +49,7 @@ def _cells_struct(cells: Cells) -> Any:
 def _strip_struct(strip: Strip) -> Any:
     rows, rest = divmod(len(strip.top.values), strip.pitch)
     require(0 < rows < 2**32 and not rest and strip.top.within.stop <= strip.pitch)
-    return new_struct("spl_strip *", top=_members(strip.top), rows=rows, pitch=strip.pitch)
+    return new_struct("spl_dense_strip *", top=_members(strip.top), rows=rows, pitch=strip.pitch)
 
 
 def count_nonzeros(cells: Cells) -> tuple[int, range]:

@@ -1,7 +1,7 @@
 """The `values` and `meta` that CUTLASS's sparse matrix product takes, in a safetensors file."""
 
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries.storage import Storage
@@ -12,6 +12,7 @@ from sparsel.model.dtypes import ValueType, integer_type
 from sparsel.model.errors import DataError, EncodingError
 from sparsel.model.shapes import Outline, check_shape
 from sparsel.model.spans import spans
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_shape
 from sparsel.native.buffers import Scratch
 from sparsel.native.cutlass import BYTES_PER_WORD, band_rows, pack_tile, word_bytes

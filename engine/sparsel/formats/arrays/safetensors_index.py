@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from sparsel.formats.arrays.safetensors_file import Directory, parse_json, read_directory
 from sparsel.formats.base import Member, Reading
@@ -11,6 +10,7 @@ from sparsel.formats.choosing import pick
 from sparsel.formats.registry import refuse_wrappers
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_CHECKPOINT_HEADER_BYTES
+from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import format_bytes, listed
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input, open_input
