@@ -82,10 +82,28 @@ def decode(tensor):
     levels, shape = tensor.encoding.levels, tensor.shape
     dense = np.zeros(shape, tensor.values.dtype)
 
+    def slots_of(depth, parent):
+        level, number = levels[depth], levels[depth].slots
+        if level.format == "sliced":
+            start, stop = map(int, tensor.positions(depth)[parent // number :][:2])
+            nodes = named = range(start + parent % number, stop, number)
+        elif level.interleaved:
+            parents = tensor.layout.parents(depth)
+            nodes = named = range(parent, parents * number, parents)
+        else:
+            owner = parent // tensor.level_sizes[depth - 1] if level.shared else parent
+            nodes, named = (range(at * number, (at + 1) * number) for at in (parent, owner))
+        return list(zip(nodes, tensor.coordinates(depth)[named].tolist(), strict=True))
+
     def children(depth, parent):
         level, size = levels[depth], tensor.level_sizes[depth]
         if level.format in ("dense", "range"):
             return [(parent * size + at, at) for at in range(size)]
+        if level.format in ("padded", "sliced"):
+            found = slots_of(depth, parent)
+            real = [(node, c) for node, c in found if c != -1]
+            assert real == found[: len(real)] == sorted(dict.fromkeys(real), key=lambda s: s[1])
+            return real
         if level.format == "singleton":
             nodes = [parent]
         elif level.format == "structured":
@@ -144,6 +162,17 @@ def dense_arrays(draw, shape=None, dtypes=("f8", "f4", "i8", "i2", "u1", "c16"))
 
 
 @st.composite
+def formats_with_slots(draw, count):
+    """The formats of some levels, one of which is padded or sliced. No K is below a size of 6."""
+    above = draw(st.lists(st.sampled_from(["dense", "compressed"]), max_size=count - 1))
+    choices = ["padded", "padded[7]", "padded(interleaved)", "padded[6](interleaved)"]
+    choices += ["sliced[1]", "sliced[2]", "sliced[5]"]
+    if above[-1:] == ["dense"]:
+        choices += ["padded(shared)", "padded(shared)", "padded[6](shared)"]
+    return [*above, draw(st.sampled_from(choices)), *["dense"] * (count - len(above) - 1)]
+
+
+@st.composite
 def encodings(draw, shape):
     """Any encoding that every tensor of this shape fits."""
     names = ", ".join(f"d{at}" for at in range(len(shape)))
@@ -176,6 +205,11 @@ def encodings(draw, shape):
             format_ = f"structured[{axis[-1]}, {axis[-1]}]"
         in_run = "nonunique" in format_
         levels.append(f"{axis} : {format_}")
+    if levels and draw(st.integers(0, 4)) == 0:
+        formats = draw(formats_with_slots(len(levels)))
+        levels = [
+            f"{at.partition(' :')[0]} : {new}" for at, new in zip(levels, formats, strict=True)
+        ]
     widths = draw(
         st.sampled_from(
             [

@@ -66,6 +66,69 @@ void spl_expand_parents(spl_indices positions, uint64_t parents, uint64_t scale,
  * node's place among its siblings. */
 void spl_divide_nodes(uint64_t fanout, uint64_t *nodes, size_t count, uint64_t *places);
 
+/* ---- slots.c ---- */
+
+/* A padded or sliced level, as slices of `height` parents. Slot k of a slice's parent p is
+ * k * height + p into it: row-major ELL has slices of one parent, and interleaved ELL one slice.
+ * A walk goes parent by parent instead, and a slot's place in that order is its turn. */
+typedef struct {
+    spl_indices starts; /* Valid positions. With no data, every parent has `slots`. */
+    uint64_t parents, height, slots;
+    uint64_t siblings; /* Parents that share their coordinates; above 1 only if `height` is 1. */
+} spl_slots;
+
+/* Replaces ascending turns with their parents. Spare slots of the last slice get the last one. */
+void spl_find_slot_parents(const spl_slots *level, uint64_t *turns, size_t count);
+
+/* Copies the item at each of the ascending turns, from an array with `cell` items for each slot. */
+void spl_take_slots(const spl_slots *level, const void *items, size_t bytes, uint64_t cell,
+                    const uint64_t *turns, size_t count, void *taken);
+
+/* Each returns the first offender from `begin` up to `end`, or `end`. */
+
+uint64_t spl_find_indivisible(spl_indices items, uint64_t divisor, uint64_t begin, uint64_t end);
+
+/* A child that has no parent, follows padding, or is no greater than its elder sibling. */
+uint64_t spl_find_misplaced(const spl_slots *level, spl_indices coordinates, uint64_t begin,
+                            uint64_t end);
+
+/* A value that is not zero, though its slot is padding. */
+uint64_t spl_find_valued_padding(const spl_slots *level, spl_indices coordinates,
+                                 const void *values, spl_type type, uint64_t cell, uint64_t begin,
+                                 uint64_t end);
+
+/* ---- pad.c ---- */
+
+/* Children of the parents in some sorted records. The first and last may have more elsewhere. */
+typedef struct {
+    uint64_t first; /* 0 if that parent is also the last. */
+    uint64_t last;
+    uint64_t longest;   /* Of the parents between them. */
+    uint64_t offender;  /* A record of the first of those that has too many. */
+    uint64_t offending; /* How many it has; 0 if there is none. */
+} spl_child_counts;
+
+/* Measures level `depth`, in which a parent may have `most` children. There must be a record. */
+spl_child_counts spl_measure_fibres(const spl_keys *keys, const uint64_t *records, size_t count,
+                                    size_t depth, uint64_t most);
+
+/* Returns the sum, over slices of a compressed level's parents, of the most children of any.
+ * Unless `starts` is NULL, writes where each slice starts and the last one ends. */
+uint64_t spl_measure_slices(spl_indices positions, uint64_t parents, uint64_t height,
+                            uint64_t *starts);
+
+/* The coordinates or values of a compressed level, with an item for each child and each sibling. */
+typedef struct {
+    spl_indices positions;
+    const void *items;
+    size_t bytes, stride; /* Only coordinates may differ in size from the slots that they fill. */
+    uint8_t padding;      /* Every byte of an empty slot. */
+} spl_children;
+
+/* Fills those slots in a window that belong to the parents from `begin` up to `end`. */
+void spl_pad(const spl_slots *level, const spl_children *children, uint64_t begin, uint64_t end,
+             spl_window out);
+
 /* ---- validate.c ---- */
 
 /* Each returns the first offender from `begin` up to `end`, or `end`. */

@@ -53,6 +53,24 @@ typedef struct {
  * leaves the blocks of row r in block_positions[r + 1]. */
 void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
 
+/* ---- padded_blocks.c ---- */
+
+/* A CSR matrix with ascending columns, and the same as Blocked-ELL with `slots` blocks in a row. */
+typedef struct {
+    spl_indices positions, columns;
+    const void *values; /* NULL for a pattern, whose entries become bytes of 1. */
+    size_t value_bytes;
+    size_t height, width;
+    uint64_t slots;
+    uint64_t *cursors; /* Scratch: three words for each of `height` rows. */
+    spl_indices block_columns;
+    void *block_values; /* Zeroed by the caller. */
+} spl_padded_blocks;
+
+/* Fills the rows of blocks from `begin` up to `end`, for which the outputs have just room, and
+ * returns the most blocks in any. With no `block_values` it only counts, up to `slots`. */
+uint64_t spl_pad_blocks(const spl_padded_blocks *plan, uint64_t begin, uint64_t end);
+
 /* ---- transpose.c ---- */
 
 /* CSR to CSC in three steps, each of which any number of threads can share. Entries are counted by

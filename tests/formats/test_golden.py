@@ -101,3 +101,10 @@ def test_awkward_file(case, chunks, tmp_path):
     assert values.tolist() == [
         complex(*value) if isinstance(value, list) else value for _, value in expected["entries"]
     ]
+
+
+@pytest.mark.parametrize("case", cases("ell_cases.jsonl"))
+def test_storage_equals_that_of_ell_kernels(case):
+    check_storage(case)
+    with tiny_chunks(threads=1):
+        check_storage(case)

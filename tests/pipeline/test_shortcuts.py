@@ -106,3 +106,25 @@ def test_errors_and_warnings_are_those_of_the_general_path(call, matrix, options
     tensor = sparsel.from_dense(matrix, "csr")
     tensor.write("a.spl")
     both_ways(lambda: arrays_of(call(tensor, **options)))
+
+
+@pytest.mark.parametrize("source", ["csr", "csc"])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        *("ell", "ell:9", "ell:1,0", "sell:1", "sell:4", "sell:4:1,0", "bell:2", "bell:2:1,0"),
+        "(i, j) -> (i : dense, j : padded)",
+        "(i, j) -> (i // 6 : dense, i % 6 : dense, j // 4 : padded[3](shared), j % 4 : dense)",
+    ],
+)
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ({}, {}),
+        ({"crd_width": 8, "pos_width": 64}, {"crd_width": 16, "dtype": "c128"}),
+        ({"dtype": "pattern"}, {"crd_width": 8, "pos_width": 8}),
+    ],
+)
+def test_rows_are_padded_without_a_sort(source, encoding, stored, asked):
+    matrix = sparsel.from_dense(MATRIX, source, **stored)
+    assert both_ways(lambda: arrays_of(matrix.convert(encoding, **asked))) == ["padding"]

@@ -15,6 +15,10 @@ _CAPTION = (
     "Each path from left to right is one entry, and each column is one level. "
     "Positions say where each parent's children start in the next column."
 )
+_SLOTS_CAPTION = (
+    "Each path from left to right is one entry, and each column is one level. "
+    "A parent's children take its first slots, and the rest are padding."
+)
 
 
 def tree_view(tensor: Tensor) -> View:
@@ -31,15 +35,17 @@ def tree_view(tensor: Tensor) -> View:
     top = "     ".join(map(str.ljust, headings, widths)) + "   value"
     if len(rows) <= _MOST_ROWS and max(len(top), *map(len, rows)) <= width():
         yield Text("\n").join([Text(), Text(top, "dim"), *rows, Text()])
-        yield _CAPTION
+        yield _CAPTION if tensor.encoding.padded_depth is None else _SLOTS_CAPTION
 
 
 def _rows(node: Node, widths: Sequence[int], tensor: Tensor) -> list[Text]:
     label = Text.assemble((str(node.coordinate), "cyan"))
     gap = widths[0] - len(label)
+    if node.is_padding:
+        return [Text(f"{node.coordinate}{' ' * gap}   (padding)", "dim")]
     if len(widths) == 1:
         value, equals = tensor.values[node.position], " " * gap + " = "
-        if tensor.encoding.has_fill and value == 0:
+        if tensor.encoding.zeros_are_fill and value == 0:
             return [label + Text(f"{equals}{number(value)} (fill)", "dim")]
         return [Text.assemble(label, (equals, "dim"), (number(value), "green"))]
     if not node.children:

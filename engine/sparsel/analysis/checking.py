@@ -11,6 +11,7 @@ from sparsel.formats.reading import read_source, reading_options
 from sparsel.model.errors import DataError, SparselError, SparselWarning, UsageError
 from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.conversion import convert
+from sparsel.pipeline.padding import Padded
 from sparsel.pipeline.result import Unassembled
 from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Options, Target
@@ -87,7 +88,11 @@ def check(
 
 def _fit(source: Source, target: Target, warnings: list[SparselError], job: Job) -> Layout:
     result = convert(source, target, job, release=False)
-    if isinstance(result, Unassembled) and result.sorted.repeats and source.find_duplicates:
+    if (
+        isinstance(result, Unassembled | Padded)
+        and result.sorted.repeats
+        and source.find_duplicates
+    ):
         result.sorted.discard(job)
         warnings += source.find_duplicates(source.entries, MOST_PROBLEMS)
     return result.layout

@@ -2,12 +2,14 @@
 
 from sparsel.api.tensor import Tensor, storage_of
 from sparsel.model.tuples import NamedTuple
+from sparsel.native.slots import PADDING
 
 
 class Node(NamedTuple):
     position: int  # In its level; in the last level, that of its value too.
     coordinate: int
     children: list["Node"]
+    is_padding: bool = False
 
 
 def level_tree(tensor: Tensor, most_nodes: int) -> list[Node]:
@@ -19,14 +21,10 @@ def _children(tensor: Tensor, depth: int, parent: int) -> list[Node]:
     if depth == len(tensor.encoding.levels):
         return []
     level = tensor.encoding.levels[depth]
-    children = level.traits.children(storage_of(tensor).levels[depth], parent)
+    children = level.traits.stored_children(storage_of(tensor).levels[depth], parent)
     return [
-        Node(
-            at,
-            int(tensor.coordinates(depth)[at])
-            if level.traits.has_coordinates
-            else at - children.start,
-            _children(tensor, depth + 1, at),
-        )
-        for at in children
+        Node(at, coordinate, [], is_padding=True)
+        if level.traits.pads and coordinate == PADDING
+        else Node(at, coordinate, _children(tensor, depth + 1, at))
+        for at, coordinate in children
     ]

@@ -9,7 +9,7 @@ from sparsel.api.sources import Held
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
 from sparsel.entries import transforms
-from sparsel.entries.chunks import Part
+from sparsel.entries.chunks import Part, count_entries
 from sparsel.entries.storage import Storage
 from sparsel.formats.base import StrPath, Written
 from sparsel.formats.writing import Destination
@@ -102,6 +102,8 @@ class Tensor:
         if not self.encoding.has_fill:
             return 0
         with Job() as job:
+            if not self.encoding.zeros_are_fill:
+                return self.entries - count_entries(self._storage.entries(job), job)
             return sum(
                 job.stream(
                     partial(_count_zeros, self._storage), spans(self.entries, job.chunk_entries(1))

@@ -102,7 +102,17 @@ class Encoding:
     @property
     def has_fill(self) -> bool:
         """Whether zeros are stored where the tensor has no entry."""
-        return not self.levels or self.levels[-1].traits.fills
+        return self.zeros_are_fill or self.levels[-1].traits.pads
+
+    @property
+    def zeros_are_fill(self) -> bool:
+        """Whether nothing tells a listed zero from fill. Padding is told by its coordinate."""
+        return not self.levels or self.levels[-1].traits.fills or self.levels[-1].shared
+
+    @property
+    def padded_depth(self) -> int | None:
+        """That of the padded or sliced level, if there is one."""
+        return next((at for at, level in enumerate(self.levels) if level.traits.pads), None)
 
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
         if pos_width is self.pos_width and crd_width is self.crd_width:

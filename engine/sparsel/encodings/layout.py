@@ -81,11 +81,12 @@ def _arrays_of(
     specs, counts = [], (1, *nodes)
     for depth, level in enumerate(encoding.levels):
         if level.traits.positions_per_parent:
-            length = level.traits.positions_length(counts[depth])
+            length = level.traits.positions_length(counts[depth], level.slots)
             specs.append(ArraySpec("positions", depth, index_type(encoding.pos_width), length))
         if level.traits.has_coordinates:
-            item = index_type(encoding.crd_width, signed=level.axis.is_diagonal)
-            specs.append(ArraySpec("coordinates", depth, item, nodes[depth]))
+            item = index_type(encoding.crd_width, level.is_signed)
+            length = counts[depth - 1] * max(level.slots, 0) if level.shared else nodes[depth]
+            specs.append(ArraySpec("coordinates", depth, item, length))
     if dtype.itemsize:
         specs.append(ArraySpec("values", None, dtype, counts[-1]))
     return tuple(specs), sum(spec.nbytes for spec in specs)

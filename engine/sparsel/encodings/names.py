@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sparsel.encodings.axes import Axis
+from sparsel.encodings.ell_names import ELL_WORDS, ell_levels, ell_name
 from sparsel.encodings.level_formats import FORMATS
 from sparsel.encodings.level_formats.compressed import Compressed
 from sparsel.encodings.level_formats.dense import Dense
@@ -14,6 +15,7 @@ from sparsel.model.errors import EncodingError, UsageError, unknown_name
 from sparsel.model.shapes import check_permutation
 
 NAMES = ("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4")
+NAMES += ("ell", "sell:32", "bell:2")
 _MATRICES = {"csr": "ds", "csc": "ds:1,0", "dcsr": "ss", "dcsc": "ss:1,0"}
 # For each letter: its level format, and whether the level is unique.
 _LETTERS = {
@@ -24,6 +26,7 @@ _LETTERS = {
 _NUMBER = r"\d{1,20}"
 _SHORT = (
     rf"(?:(?P<blocks>bs[rc]):(?P<rows>{_NUMBER})(?:x(?P<columns>{_NUMBER}))?"
+    rf"|(?P<ell>[sb]?ell):(?P<number>{_NUMBER})"
     rf"|(?P<slots>{_NUMBER}):(?P<group>{_NUMBER})|(?P<word>[a-z]+))"
     rf"(?::(?P<order>{_NUMBER}(?:,{_NUMBER})*))?"
 )
@@ -49,6 +52,8 @@ def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
         levels = _blocks(
             match["blocks"], int(match["rows"]), int(match["columns"] or match["rows"])
         )
+    elif match["ell"]:
+        levels = ell_levels(match["ell"], int(match["number"]))
     elif match["slots"]:
         levels = _structured(int(match["slots"]), int(match["group"]), rank)
     else:
@@ -70,6 +75,8 @@ def _rank_of(levels: Sequence[Level]) -> int:
 def _named(word: str, rank: int) -> list[Level]:
     if word in _MATRICES:
         return parse_short(_MATRICES[word], 2)[1]
+    if word in ELL_WORDS:
+        return ell_levels(word, None)
     if word == "dia":
         return [Level(Axis(1, "-", 0), Compressed.name), Level(Axis(1), Range.name)]
     letters = {"coo": coo_letters(rank), "csf": "s" * rank, "dense": "d" * rank}.get(word, word)
@@ -102,6 +109,8 @@ def _structured(slots: int, group: int, rank: int) -> list[Level]:
 
 def short_name(rank: int, levels: Sequence[Level]) -> str | None:
     """Return the plainest short spelling of exactly these levels, if they have one."""
+    if any(level.traits.pads for level in levels):
+        return ell_name(levels)
     order = list(dict.fromkeys(level.axis.dimension for level in levels))
     suffix = "" if order == sorted(order) else ":" + ",".join(map(str, order))
     letters = "".join(level.letter for level in levels)

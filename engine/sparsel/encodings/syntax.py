@@ -17,6 +17,7 @@ _OLD_NAMES = {
     **{"pointerBitWidth": "posWidth", "indexBitWidth": "crdWidth"},
 }
 _KEYS = ("map", "lvlTypes", "dimToLvl", "posWidth", "crdWidth", "implicitVal")
+_PROPERTIES = ("nonunique", "nonordered", "soa", "interleaved", "shared")
 _OLD_PROPERTIES = {"nu": "nonunique", "no": "nonordered"}
 
 
@@ -126,19 +127,15 @@ def _parse_level(axis: Axis, text: str) -> Level:
         raise UsageError(f"{quote(text.strip())} is not a level format", hint=_EXAMPLE)
     name = choose("level format", match[1], FORMATS)
     properties = {
-        choose("level property", word, ("nonunique", "nonordered", "soa"))
-        for word in (match[3] or "").split(",")
-        if word
+        choose("level property", word, _PROPERTIES) for word in (match[3] or "").split(",") if word
     }
     numbers = [int(number) for number in (match[2] or "").split(",") if number]
     slots = FORMATS[name].slots_from(numbers, axis.operand)
     if slots is None:
-        raise UsageError(
-            f"{axis} cannot be stored as {text.strip()}",
-            hint="an n:m level looks like j mod 4 : structured[2, 4]",
-        )
+        raise UsageError(f"{axis} cannot be stored as {text.strip()}", hint=FORMATS[name].example)
     unique, ordered = "nonunique" not in properties, "nonordered" not in properties
-    return Level(axis, name, unique, ordered, "soa" in properties, slots)
+    arrangement = ("interleaved" in properties, "shared" in properties)
+    return Level(axis, name, unique, ordered, "soa" in properties, slots, *arrangement)
 
 
 def _parse_old(members: dict[str, str]) -> tuple[int, list[Level]]:

@@ -147,6 +147,8 @@ def from_levels(encoding: Encoding, shape: Shape, biased: bool) -> Remap:
     found = {
         axis.dimension: register for axis, register in register_of.items() if not axis.operator
     }
+    if not biased and (depth := encoding.padded_depth) is not None:  # Padding is never walked.
+        remap.keep_below(depth, encoding.levels[depth].axis.size(shape))
     for axis, register in register_of.items():
         if axis.operator == "floordiv":
             place = register_of[axis._replace(operator="mod")]

@@ -16,9 +16,11 @@ from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.errors import DataError
 from sparsel.model.spans import spans
 from sparsel.model.tuples import NamedTuple
+from sparsel.native import slots as slot_ops
 from sparsel.native.batch import Batch
 from sparsel.native.buffers import Items, Scratch, allocate_array, as_bytes, as_items
 from sparsel.native.nodes import Nodes, listed
+from sparsel.native.slots import Slots
 from sparsel.runtime.job import Job
 from sparsel.streams.traps import set_traps
 from sparsel.streams.watching import changed
@@ -87,9 +89,21 @@ class Storage:
                 parents=layout.parents(depth),
                 fanout=level.fanout(layout.shape),
                 is_root=depth == 0,
+                slots=self._slots(depth) if level.traits.pads else None,
             )
             for depth, level in enumerate(layout.encoding.levels)
         ]
+
+    def _slots(self, depth: int) -> Slots:
+        layout = self.layout
+        level, size_above = layout.encoding.levels[depth], layout.level_sizes[depth - 1]
+        slots = level.arrangement(layout.parents(depth - level.shared), size_above)
+        return slots._replace(starts=self.items.get(f"positions_{depth}"))
+
+    @cached_property
+    def interleaved_slots(self) -> Slots | None:
+        """Those of a level whose slots do not lie parent by parent, as a walk meets them."""
+        return next((at.slots for at in self.levels if at.slots and at.slots.height > 1), None)
 
     def permuted(self, order: Sequence[int]) -> "Storage":
         """The same arrays, as those of the tensor whose dimensions are in this order."""
@@ -113,6 +127,8 @@ class Storage:
         self.unload()
         levels, first = self.layout.encoding.levels, self.levels[0].coordinates
         start, stop = least, greatest + 1
+        if levels[0].traits.pads:  # Its coordinates end in padding, so they cannot be searched.
+            return range(self.layout.entries)
         if levels[0].traits.has_coordinates:
             start, stop = bisect_left(first, least), bisect_right(first, greatest)
         for level, stored in list(zip(levels, self.levels, strict=True))[1:]:
@@ -137,10 +153,11 @@ class Storage:
     def entries(self, job: Job) -> Entries:
         layout = self.layout
         step = job.chunk_entries(len(layout.nodes))
-        sifts = layout.encoding.has_fill and job.tuning.fast_paths
+        sifts = layout.encoding.zeros_are_fill and job.tuning.fast_paths
+        sifts = sifts and not self.interleaved_slots
         chunks = [Walk(self, leaves, sifts) for leaves in spans(layout.entries, step)]
         program = remap.from_levels(layout.encoding, layout.shape, biased=False)
-        feed = Feed(chunks, (Recipe(program, drops_fill=layout.encoding.has_fill),))
+        feed = Feed(chunks, (Recipe(program, drops_fill=layout.encoding.zeros_are_fill),))
         order = dimension_order(layout.encoding) if self.strict else None
         return Entries(layout.shape, layout.dtype, (feed,), order)
 
@@ -212,7 +229,10 @@ class MappedStorage(Storage):
 
 
 class Walk(NamedTuple):
-    """The entries at a range of value positions, found by climbing from there to the root."""
+    """The entries at a range of value positions, found by climbing from there to the root.
+
+    Under a level that pads, positions count parent by parent, wherever the values lie.
+    """
 
     storage: Storage
     leaves: range
@@ -231,6 +251,9 @@ class Walk(NamedTuple):
         storage.unload()  # Mapped pages count as this process's memory.
         nodes: Nodes = leaves if leaves.step == 1 else listed(leaves, scratch)
         values = storage.value_items[leaves.start : leaves.stop : leaves.step]
+        if (slots := storage.interleaved_slots) and leaves:
+            values, cell = storage.value_items, storage.layout.entries // slots.length
+            values = slot_ops.take(slots, values, cell, listed(leaves, scratch), scratch)
         return Batch(len(leaves), storage.climb(nodes, scratch), values, storage.layout.dtype)
 
     def load_nonzeros(self, scratch: Scratch) -> Batch:

@@ -5,6 +5,7 @@ from functools import partial
 
 from sparsel.encodings.encoding import Encoding, fit_blocks
 from sparsel.encodings.layout import Layout, count_nodes
+from sparsel.encodings.padding import padded_level, stated_slots, with_slots
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import BOOL, ValueType
 from sparsel.model.errors import DataError
@@ -27,6 +28,8 @@ def layout_from_lengths(
     if dtype == "pattern" and encoding.has_fill:
         raise DataError("a pattern cannot be stored with fill, since it has no values to mark it")
     opened = [lengths.get(f"coordinates_{depth}", 0) for depth in range(len(encoding.levels))]
+    if encoding.padded_depth is not None:
+        encoding = _with_implied_slots(encoding, shape, opened)
     layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, opened))
     any_widths = layout._replace(encoding=encoding.with_widths(64, 64))  # They may be unstated.
     wanted = {spec.name: spec.length for spec in any_widths.arrays}
@@ -43,6 +46,20 @@ def layout_from_lengths(
     return layout
 
 
+def _with_implied_slots(encoding: Encoding, shape: Shape, opened: list[int]) -> Encoding:
+    """A K that is not stated follows from the number of coordinates."""
+    depth, level = padded_level(encoding)
+    if level.slice_height or stated_slots(encoding) is not None:
+        return encoding
+    parents = (1, *count_nodes(encoding, shape, opened))[depth - level.shared]
+    if parents and opened[depth] % parents:
+        raise DataError(
+            f"coordinates_{depth} has {opened[depth]:,} items, "
+            f"which is not the same number for each of {parents:,} parents"
+        )
+    return with_slots(encoding, opened[depth] // (parents or 1))
+
+
 def validate(storage: Storage, job: Job) -> None:
     """Refuse arrays that break their encoding, and note whether the entries strictly ascend."""
     layout = storage.layout
@@ -50,7 +67,11 @@ def validate(storage: Storage, job: Job) -> None:
     for depth, level in enumerate(levels):
         if level.traits.positions_per_parent:
             _check_positions(storage, depth, job)
-        if level.traits.has_coordinates:
+        if level.traits.pads:
+            from sparsel.entries.slot_validation import check_slots
+
+            check_slots(storage, depth, partial(_first, storage, job=job))
+        elif level.traits.has_coordinates:
             at = _first(storage, partial(_find_outside, depth), layout.nodes[depth], job)
             if at is not None:
                 raise DataError(
@@ -58,7 +79,7 @@ def validate(storage: Storage, job: Job) -> None:
                     f"outside a level of size {layout.level_sizes[depth]}"
                 )
     for depth, level in enumerate(levels):
-        if level.traits.has_coordinates and not level.traits.is_branchless:
+        if level.traits.has_coordinates and not (level.traits.is_branchless or level.traits.pads):
             strict &= _check_order(storage, depth, job)
     if (
         layout.dtype is BOOL

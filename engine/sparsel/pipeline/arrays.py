@@ -205,7 +205,7 @@ def level_storage(
             (8 * items.itemsize for items in given if isinstance(items, np.ndarray)), default=None
         )
 
-    stated = encoding.with_widths(
+    stated = layout.encoding.with_widths(
         encoding.pos_width or given_width("pos"), encoding.crd_width or given_width("coo")
     )
     layout = layout._replace(encoding=with_default_widths(stated, sizes, layout.nodes))

@@ -1,6 +1,6 @@
 """Sorted pieces to level arrays. Counting comes first, so each piece fills its own part of each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
@@ -84,20 +84,25 @@ def plan_layout(
     opened = [sum(sorted_.opened(span)) for span in node_spans(encoding)]
     nodes = count_nodes(encoding, shape, opened)
     dtype = stored_type(sorted_.keys.dtype, encoding)
-    fitted = _fit_widths(sorted_, nodes, widen_pos, widen_crd)
+    fitted = encoding
+    if encoding.pos_width or encoding.crd_width or any(piece.extremes for piece in sorted_.pieces):
+        extremes = _extreme_coordinates(sorted_, nodes)
+        fitted = fit_widths(encoding, nodes, extremes, widen_pos, widen_crd)
     layout = Layout(shape, dtype, with_default_widths(fitted, shape, nodes), nodes)
     _refuse_explosion(layout, sorted_)
     _check_singletons(sorted_, layout, opened, job)
     return layout
 
 
-def _fit_widths(
-    sorted_: Sorted, nodes: tuple[int, ...], widen_pos: bool, widen_crd: bool
+def fit_widths(
+    encoding: Encoding,
+    nodes: tuple[int, ...],
+    extremes: Iterable[tuple[int, int]],
+    widen_pos: bool,
+    widen_crd: bool,
 ) -> Encoding:
-    encoding = sorted_.encoding
+    """`extremes` are levels, each with a coordinate that it stores."""
     pos_width, crd_width = encoding.pos_width, encoding.crd_width
-    if not (pos_width or crd_width or any(piece.extremes for piece in sorted_.pieces)):
-        return encoding
     position = greatest_position(encoding, nodes)
     if pos_width and (needed := narrowest_width(0, position)) > pos_width:
         if not widen_pos:
@@ -106,14 +111,14 @@ def _fit_widths(
                 hint=f"pass --pos-width {needed} or more",
             )
         pos_width = None
-    diagonals = [level.axis.is_diagonal for level in encoding.levels]
+    signed = [level.is_signed for level in encoding.levels]
     needs = [
-        (needed_bits(coordinate, coordinate, diagonals[depth]), coordinate, depth)
-        for depth, coordinate in _extreme_coordinates(sorted_, nodes)
+        (needed_bits(coordinate, coordinate, signed[depth]), coordinate, depth)
+        for depth, coordinate in extremes
     ]
     bits, coordinate, depth = max(needs, default=(0, 0, 0))
     if bits > (crd_width or 64):
-        needed = narrowest_width(coordinate, coordinate, encoding.levels[depth].axis.is_diagonal)
+        needed = narrowest_width(coordinate, coordinate, signed[depth])
         if bits > needed:
             raise EncodingError(
                 f"diagonal {coordinate} in level {depth} does not fit signed 64-bit coordinates",
@@ -121,8 +126,8 @@ def _fit_widths(
             )
         if not widen_crd:
             raise EncodingError(
-                f"coordinate {coordinate} in level {depth} does not fit {crd_width}-bit "
-                "coordinates",
+                f"coordinate {coordinate} in level {depth} does not fit "
+                f"{'signed ' * encoding.levels[depth].traits.pads}{crd_width}-bit coordinates",
                 hint=f"pass --crd-width {needed} or more",
             )
         crd_width = None
@@ -139,9 +144,13 @@ def _extreme_coordinates(sorted_: Sorted, nodes: tuple[int, ...]) -> Iterator[tu
         yield len(levels) - 1, levels[-1].slots - 1
 
 
+def explodes(layout: Layout, entries: int) -> bool:
+    own_bytes = entries * (8 * len(layout.shape) + 16)
+    return layout.nbytes > MAX_FILL_FACTOR * own_bytes and layout.nbytes > machine.physical_memory()
+
+
 def _refuse_explosion(layout: Layout, sorted_: Sorted) -> None:
-    own_bytes = sorted_.length * (8 * len(layout.shape) + 16)
-    if layout.nbytes > MAX_FILL_FACTOR * own_bytes and layout.nbytes > machine.physical_memory():
+    if explodes(layout, sorted_.length):
         levels = layout.encoding.levels
         filling = (at for at, level in enumerate(levels) if level.traits.fills)
         depth = max(filling, key=layout.nodes.__getitem__, default=0)

@@ -6,6 +6,7 @@ from sparsel.encodings.encoding import (
     Encoding,
     holds_duplicates,
 )
+from sparsel.encodings.padding import unpadded
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
@@ -81,7 +82,7 @@ def _with_asked_widths(encoding: Encoding, target: Target) -> Encoding:
 def _changes_only_widths(storage: Storage, target: Target) -> bool:
     """`pad` changes nothing, since what is stored has whole blocks already."""
     drops_or_lists_zeros = target.zeros == "drop" or (
-        target.zeros == "keep" and storage.layout.encoding.has_fill
+        target.zeros == "keep" and storage.layout.encoding.zeros_are_fill
     )
     return (
         target.encoding is None
@@ -100,15 +101,21 @@ def _convert(
     inherited: bool = False,
 ) -> Result:
     encoding = _with_asked_widths(encoding, target)
-    sorted_ = _sort_source(source, target, encoding, job, release)
+    pads, lists_fill = encoding.padded_depth is not None, target.zeros == "keep"
+    sorted_ = _sort_source(source, target, unpadded(encoding) if pads else encoding, job, release)
     widen = (inherited and not target.pos_width, inherited and not target.crd_width)
     try:
-        layout = plan_layout(sorted_, job, *widen)
+        if pads:
+            from sparsel.pipeline.padding import Padded
+
+            result: Result = Padded(sorted_, encoding, job, widen, inherited, lists_fill)
+        else:
+            result = Unassembled(sorted_, plan_layout(sorted_, job, *widen), lists_fill)
     except EncodingError:  # Another encoding may be tried.
         sorted_.discard(job)
         raise
     warn_of_changes(source, target, sorted_, job)
-    return Unassembled(sorted_, layout, target.zeros == "keep")
+    return result
 
 
 def drop_zeros(source: Source, target: Target, job: Job, release: bool = True) -> Source:

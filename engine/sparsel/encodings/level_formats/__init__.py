@@ -4,10 +4,15 @@ from sparsel.encodings.level_formats.compressed import Compressed
 from sparsel.encodings.level_formats.dense import Dense
 from sparsel.encodings.level_formats.diagonal_run import Range
 from sparsel.encodings.level_formats.loose import LooseCompressed
+from sparsel.encodings.level_formats.padded import Padded
 from sparsel.encodings.level_formats.singleton import Singleton
+from sparsel.encodings.level_formats.sliced import Sliced
 from sparsel.encodings.level_formats.structured import Structured
 
 FORMATS = {
     each.name: each
-    for each in (Dense(), Compressed(), LooseCompressed(), Singleton(), Structured(), Range())
+    for each in (
+        *(Dense(), Compressed(), LooseCompressed(), Singleton(), Structured(), Range()),
+        *(Padded(), Sliced()),
+    )
 }

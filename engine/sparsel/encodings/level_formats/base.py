@@ -7,6 +7,7 @@ from sparsel.model.tuples import NamedTuple
 from sparsel.native import nodes as kernels
 from sparsel.native.buffers import Items, Scratch
 from sparsel.native.nodes import Nodes
+from sparsel.native.slots import Slots
 
 
 class StoredLevel(NamedTuple):
@@ -17,6 +18,7 @@ class StoredLevel(NamedTuple):
     parents: int
     fanout: int
     is_root: bool
+    slots: Slots | None = None  # Where they lie, in a level that pads.
 
 
 class LevelFormat:
@@ -34,6 +36,9 @@ class LevelFormat:
     holds_diagonals = False  # Its axis may be a diagonal.
     follows_diagonal = False  # It runs along such a diagonal.
     must_be_last = False
+    pads = False  # It has slots, and those that hold no child have the coordinate -1.
+    arrangements: tuple[str, ...] = ()  # The properties that say where its slots lie.
+    example = "an n:m level looks like j mod 4 : structured[2, 4]"  # For brackets that are wrong.
 
     def slots_from(self, numbers: Sequence[int], block: int) -> int | None:
         """A level's `slots`, from the numbers in brackets after the name; None refuses them."""
@@ -50,7 +55,7 @@ class LevelFormat:
         """Children per parent, or 0 unless the format fills."""
         return 0
 
-    def positions_length(self, parents: int) -> int:
+    def positions_length(self, parents: int, slots: int) -> int:
         return 0
 
     def count_nodes(self, parents: int, fanout: int, opened: int) -> int:
@@ -63,6 +68,14 @@ class LevelFormat:
 
     def children(self, level: StoredLevel, parent: int) -> range:
         return range(parent * level.fanout, (parent + 1) * level.fanout)
+
+    def stored_children(self, level: StoredLevel, parent: int) -> list[tuple[int, int]]:
+        """For drawing: where each child lies in the level, and its coordinate."""
+        children = self.children(level, parent)
+        return [
+            (at, level.coordinates[at] if self.has_coordinates else at - children.start)
+            for at in children
+        ]
 
     def parents_of(self, level: StoredLevel, nodes: Nodes, scratch: Scratch) -> Nodes:
         """The parent of each node. The nodes ascend, and an array of them is overwritten."""

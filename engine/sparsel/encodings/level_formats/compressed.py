@@ -13,7 +13,7 @@ class Compressed(LevelFormat):
     positions_per_parent = 1
     holds_diagonals = True
 
-    def positions_length(self, parents: int) -> int:
+    def positions_length(self, parents: int, slots: int) -> int:
         return parents + 1
 
     def count_nodes(self, parents: int, fanout: int, opened: int) -> int:

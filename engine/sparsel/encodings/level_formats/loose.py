@@ -11,7 +11,7 @@ class LooseCompressed(Compressed):
     allows_gaps = True
     holds_diagonals = False
 
-    def positions_length(self, parents: int) -> int:
+    def positions_length(self, parents: int, slots: int) -> int:
         return 2 * parents
 
     def find_bad_position(self, positions: memoryview, within: range) -> int | None:

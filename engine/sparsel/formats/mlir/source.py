@@ -136,6 +136,8 @@ def _shape_obstacle(shape: Shape) -> str | None:
 
 def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
     """What MLIR's verifier, or its sparse_tensor.assemble, would refuse."""
+    if padded := [level.format for level in levels if level.traits.pads]:
+        return f"a {padded[0]} level"
     axes = [level.axis for level in levels]
     for depth, axis in enumerate(axes):
         if axis.is_diagonal:

@@ -5,7 +5,15 @@ and gives the bytes of the general path. Where that would warn or refuse, the sh
 """
 
 from sparsel.pipeline.result import Result
-from sparsel.pipeline.shortcuts import blocking, copying, grouping, sifting, splicing, transposing
+from sparsel.pipeline.shortcuts import (
+    blocking,
+    copying,
+    grouping,
+    padding,
+    sifting,
+    splicing,
+    transposing,
+)
 from sparsel.pipeline.shortcuts.base import Request
 from sparsel.runtime.job import Job
 
@@ -16,6 +24,7 @@ SHORTCUTS = (
     splicing.SHORTCUT,
     grouping.SHORTCUT,
     sifting.SHORTCUT,
+    padding.SHORTCUT,
 )
 
 

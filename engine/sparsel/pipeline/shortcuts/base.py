@@ -61,7 +61,7 @@ class Request(NamedTuple):
         encoding = with_default_widths(self.encoding, self.shape, nodes)
         assert encoding.pos_width and encoding.crd_width
         coordinate_bits = [
-            needed_bits(*coordinate_range(level, self.shape))
+            needed_bits(*coordinate_range(level, self.shape), level.is_signed)
             for level in encoding.levels
             if level.traits.has_coordinates
         ]

@@ -23,7 +23,8 @@ def _suits(request: Request) -> bool:
         return False
     dimension, _, group = levels[-1].axis
     return (
-        all(level.traits.is_full for level in (*own.levels, *levels[:-1]))
+        levels[-1].traits.fills
+        and all(level.traits.is_full for level in (*own.levels, *levels[:-1]))
         and len(own.levels) == len(levels) - 1 == len(request.shape)
         and dimension_order(own) == dimension_order(request.encoding)
         and group <= dense.MAX_GROUP

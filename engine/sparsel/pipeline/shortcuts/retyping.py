@@ -75,7 +75,7 @@ def filled(
     return Storage(layout, {**(shared.items if shared else {}), **arrays}, strict=True)
 
 
-def _as_usual(storage: Storage, dtype: ValueType, job: Job) -> Storage | None:
+def as_usual(storage: Storage, dtype: ValueType, job: Job) -> Storage | None:
     old, step = storage.layout, 4 * job.chunk_entries(1)
     layout = old._replace(dtype=dtype, encoding=old.encoding.with_widths(32, 32))
     if layout == old:
@@ -97,7 +97,7 @@ def at_32_bits(run: Run) -> Run:
             return None
         inputs = []
         for each in request.inputs:
-            if (usual := _as_usual(each, request.dtype, job)) is None:
+            if (usual := as_usual(each, request.dtype, job)) is None:
                 return None
             inputs.append(usual)
         encoding = request.encoding.with_widths(32, 32)
