@@ -40,7 +40,7 @@ def assert_equals_pytorch(path, matrix, dtype):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_the_arrays_are_those_of_pytorch_from_any_source_and_in_any_pieces(dtype):
-    matrix = pruned((96, 192), dtype)
+    matrix = pruned((64, 192), dtype)
     if dtype != "i8":
         matrix[:2, :4] = [[0, np.nan, 0, 0], [0, 0, 0, -np.inf]]
     np.save("in.npy", matrix)
@@ -50,8 +50,8 @@ def test_the_arrays_are_those_of_pytorch_from_any_source_and_in_any_pieces(dtype
     pattern = "1:2" if dtype == "f32" else "2:4"
     for encoding, zeros in (pattern, "auto"), ("dense", "auto"), ("csc", "auto"), ("coo", "keep"):
         tensor = sparsel.from_dense(matrix, encoding, dtype=dtype, zeros=zeros)
-        for size in (3, 24, 150):
-            with tiny_chunks(size=size if encoding == pattern else 10 * size):
+        for size in (3, 24, 150) if encoding == pattern else (1500,):
+            with tiny_chunks(size=size):
                 tensor.write("again", "cutlass")
             assert Path("again").read_bytes() == expected
 

@@ -3,12 +3,13 @@
 from contextlib import closing
 from math import prod
 
+from sparsel.encodings.layout import dense_layout
 from sparsel.entries.paging import PagedStorage
 from sparsel.formats.arrays.archive import Archive
 from sparsel.formats.base import Header, Member, Reading, Scanned
 from sparsel.formats.choosing import NoMemberPicked, of_member, pick
 from sparsel.model.errors import DataError, quote
-from sparsel.pipeline.arrays import dense_layout, value_array
+from sparsel.pipeline.arrays import value_array
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
@@ -37,7 +38,7 @@ def scan_archive(archive: Archive, options: Reading, job: Job) -> Scanned:
             array = archive.read(name)
         values, _ = value_array(array.T if by_columns else array, job)
         storage = PagedStorage(dense_layout(shape, dtype, by_columns), {"values": values}, True)
-        return Source(storage.entries(job))
+        return Source.of_dense(storage, job)
 
     header = Header("npz", len(shape), shape, prod(shape), dtype)
     return Scanned(of_member(header, name, [_member(archive, name)], options), load)

@@ -11,7 +11,7 @@ from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_CHECKPOINT_HEADER_BYTES, MAX_SIZE
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
-from sparsel.model.units import format_bytes, format_shape
+from sparsel.model.units import format_shape
 
 METADATA = "__metadata__"
 # Those of our types that the container has, by its names.
@@ -65,7 +65,7 @@ def read_directory(stream: IO[bytes], size: int | None) -> Directory:
     if length > MAX_CHECKPOINT_HEADER_BYTES:
         raise DataError(
             f"the safetensors header declares {length:,} bytes, above the limit of "
-            f"{format_bytes(MAX_CHECKPOINT_HEADER_BYTES)}",
+            f"{MAX_CHECKPOINT_HEADER_BYTES:,}",
             hint="the file may be corrupt, or of another format",
         )
     text = stream.read(length if size is None else min(length, size))

@@ -11,7 +11,7 @@ from sparsel.formats.registry import refuse_wrappers
 from sparsel.model.errors import DataError, quote
 from sparsel.model.limits import MAX_CHECKPOINT_HEADER_BYTES
 from sparsel.model.tuples import NamedTuple
-from sparsel.model.units import format_bytes, listed
+from sparsel.model.units import listed
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import Input, open_input
 
@@ -46,7 +46,7 @@ def _read_weight_map(index: Input) -> dict[str, str]:
     while block := index.stream.read(_BLOCK_BYTES):
         text += block
         if len(text) > MAX_CHECKPOINT_HEADER_BYTES:
-            limit = format_bytes(MAX_CHECKPOINT_HEADER_BYTES)
+            limit = f"{MAX_CHECKPOINT_HEADER_BYTES:,} bytes"
             raise DataError(f"the checkpoint's index is longer than the limit of {limit}")
     shards = parse_json(text, "the checkpoint's index").get("weight_map")
     if not isinstance(shards, dict) or not all(type(each) is str for each in shards.values()):

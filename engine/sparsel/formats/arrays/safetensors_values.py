@@ -4,14 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from sparsel.encodings.layout import Layout
+from sparsel.encodings.layout import Layout, dense_layout
 from sparsel.entries.storage import MappedStorage, Storage
 from sparsel.formats.arrays.safetensors_file import VALUE_TYPES, Directory, StoredArray
 from sparsel.model.dtypes import BOOL, TYPES, ValueType
 from sparsel.model.errors import quote
 from sparsel.model.spans import spans
 from sparsel.native.buffers import allocate
-from sparsel.pipeline.arrays import dense_layout
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import new_shelf
@@ -52,7 +51,7 @@ def dense_source(file: Input, directory: Directory, array: StoredArray, job: Job
     else:
         blocks = _read_in_place(file, array) if file.size else _read_past(file, directory, array)
         storage = _copied(layout, map(translate, blocks) if translate else blocks, job)
-    return Source(storage.entries(job))
+    return Source.of_dense(storage, job)
 
 
 def _translation(stored_type: str) -> Callable[[bytes], bytes] | None:
