@@ -14,6 +14,7 @@ from sparsel.model.dtypes import TYPES
 
 SAMPLES = Path(__file__).resolve().parent.parent / "samples"
 FILE_MARK = b"\n====\n"  # Between the files of a raw folder.
+DATA_MARK = b"\n----\n"  # After the header of a safetensors file.
 _WRITTEN = ("mtx", "mtx-array", "tns", "tns-mlir", "tns-parti", "tns-comet", "sptensor", "edges")
 TEXT_FORMATS = (None, *_WRITTEN, "smtx", "ttb-dense", "rb")  # An input's first byte picks one.
 
@@ -52,6 +53,20 @@ def tensors() -> Iterator[sparsel.Tensor]:
     yield sparsel.read(SAMPLES / "visits.tns").slice([slice(3)] * 3, "csf")
 
 
+def checkpoints() -> Iterator[tuple[str, bytes]]:
+    index = json.dumps({"metadata": {}, "weight_map": {"a": "shard", "b": "shard"}}).encode()
+    for stored, size in {"F32": 4, "BF16": 2, "C64": 8, "BOOL": 1, "F8_E4M3": 1, "NEW": 3}.items():
+        header = {
+            "__metadata__": {"format": "pt"},
+            "a": {"dtype": "I64", "shape": [], "data_offsets": [0, 8]},
+            "b": {"dtype": stored, "shape": [2, 3], "data_offsets": [8, 8 + 6 * size]},
+        }
+        text, data = json.dumps(header).encode(), bytes(range(8 + 6 * size))
+        yield "safetensors", len(text).to_bytes(8, "little") + text + data
+        yield "safetensors", text + DATA_MARK + data
+        yield "shards", index + FILE_MARK + text + DATA_MARK + data
+
+
 def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
     def written(tensor: sparsel.Tensor, format: str) -> bytes:
         tensor.write(scratch / "file", format)
@@ -72,6 +87,7 @@ def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
                 text = written(tensor, format)
                 yield "headers", bytes([TEXT_FORMATS.index(format)]) + text
                 yield "headers", b"\0" + text
+    yield from checkpoints()
     for encoding in _ENCODINGS:
         yield "encodings", encoding.encode()
     for format, texts in _READ_ONLY.items():

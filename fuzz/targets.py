@@ -19,13 +19,12 @@ with atheris.instrument_imports(include=["sparsel"]):
     import sparsel.api.plan
     import sparsel.encodings.syntax
     import sparsel.entries.loose
-    from sparsel.formats import registry
-    from sparsel.formats.stored import manifest
+    from sparsel.formats import checksums, registry
     from sparsel.runtime.settings import Tuning, overridden
 
     list(registry.FORMATS.values())  # Loaded here, so that they are instrumented.
 
-from seeds import FILE_MARK, TEXT_FORMATS
+from seeds import DATA_MARK, FILE_MARK, TEXT_FORMATS
 
 _MOST_ENTRIES = 10_000
 _SMALL_CHUNKS = Tuning(text_bytes=512, chunk_entries=512, bucket_entries=512)
@@ -74,11 +73,38 @@ def raw(data: bytes) -> None:
     walk(sparsel.read(folder))
 
 
+def read_each_member(path: str) -> None:
+    for member in sparsel.read_members(path, format="safetensors")[:4]:
+        with suppress(sparsel.SparselError):
+            walk(sparsel.read(path, format="safetensors", member=member.name))
+    walk(sparsel.read(path))
+
+
+def with_length(data: bytes) -> bytes:
+    """A header that is set apart from its data gets its length, which a mutation would spoil."""
+    header, mark, rest = data.partition(DATA_MARK)
+    return len(header).to_bytes(8, "little") + header + rest if mark else data
+
+
+def safetensors(data: bytes) -> None:
+    Path("input").write_bytes(with_length(data))
+    read_each_member("input")
+
+
+def shards(data: bytes) -> None:
+    index, _, shard = data.partition(FILE_MARK)
+    Path("shard").write_bytes(with_length(shard))
+    Path("input.safetensors.index.json").write_bytes(index)
+    read_each_member("input.safetensors.index.json")
+
+
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "headers": headers,
     "encodings": encodings,
     "spl": partial(read_file, "spl"),
     "raw": raw,
+    "safetensors": safetensors,
+    "shards": shards,
     "json": partial(read_file, "json"),
 }
 
@@ -95,7 +121,7 @@ def attempt(target: Callable[[bytes], None], data: bytes) -> None:
 if __name__ == "__main__":
     # A mutated file almost never has the right checksums, and would stop there.
     with (
-        mock.patch.object(manifest, "verify_checksum", lambda *_: None),
+        mock.patch.object(checksums.Checksum, "expected", mock.ANY),
         mock.patch.object(zipfile.ZipExtFile, "_update_crc", lambda *_: None),
         # Room for the longest manifest takes ASan far longer to allocate than a run takes.
         mock.patch("sparsel.formats.stored.raw.MAX_HEADER_BYTES", 2**13),
