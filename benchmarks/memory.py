@@ -121,7 +121,7 @@ def table(
             cells = (verdict(folder, each, name, "spl", entries, budget) for each in commands)
             yield f"from {name}", *cells
     for name in formats:
-        if FORMATS[name].writes:
+        if FORMATS[name].writes and not FORMATS[name].settle:  # The input is not pruned.
             cells = (
                 verdict(folder, each, "tns", name, entries, budget) if makes_tensors(each) else ""
                 for each in commands
