@@ -13,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel.formats.arrays.safetensors_file import plan_file
+from sparsel.model.dtypes import TYPES
 from sparsel.runtime import machine
 from support import COMMAND, arrays_of, encodings, merged, random_entries, tiny_chunks, write_mtx
 
@@ -233,6 +235,17 @@ class TestCluster:
         assert arrays_of(sparsel.read(tmp_path / "out.spl")) == arrays_of(
             sparsel.read(matrix).reshape((100, 30), "csc")
         )
+
+    @pytest.mark.parametrize("name", ["in.safetensors", "in.safetensors.gz"])
+    def test_a_checkpoint_to_cutlass(self, name, cluster, tmp_path):
+        weights = (np.arange(64 * 64) % 100 * (np.arange(64 * 64) % 4 % 3 == 0)).astype("f2")
+        header, _ = plan_file([("w", TYPES["f16"], (64, 64))], {})
+        data = header + weights.tobytes()
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+        sparsel.from_dense(weights.reshape(64, 64)).write(tmp_path / "here", "cutlass")
+        with tiny_chunks(size=512, scheduler=cluster.scheduler.address):
+            sparsel.scan(tmp_path / name).write(tmp_path / "there", "cutlass")
+        assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
 
     def test_no_text_is_still_a_whole_gzip_file(self, cluster, tmp_path):
         sparsel.empty((2, 2)).write(tmp_path / "in.mtx")
