@@ -10,6 +10,9 @@ typedef struct {
 
 void spl_survey_values(const void *values, spl_type type, size_t count, spl_value_survey *survey);
 
+/* The index of the first of the values that does not equal `value`, or `count`. NaN equals NaN. */
+size_t spl_find_unequal(const void *values, spl_type type, size_t count, const void *value);
+
 typedef struct {
     uint64_t below, above;
     uint64_t bad_diagonal; /* The first diagonal entry that differs from its mirror, or `count`. */

@@ -175,6 +175,20 @@ void spl_weigh_triangles(const spl_batch *batch, uint64_t bound, spl_triangle_we
     *weights = sums;
 }
 
+size_t spl_find_unequal(const void *values, spl_type type, size_t count, const void *value)
+{
+    const size_t size = value_size(type);
+    const number expected = spl_load_number(type, value);
+
+    for (size_t at = 0; at < count; at++) {
+        const char *const item = (const char *)values + at * size;
+        if (memcmp(item, value, size) != 0 &&
+            !spl_numbers_equal(spl_load_number(type, item), expected))
+            return at;
+    }
+    return count;
+}
+
 void spl_survey_triangles(const spl_batch *batch, spl_mirror mirror, spl_triangle_survey *survey)
 {
     const spl_indices rows = batch->columns[0], columns = batch->columns[1];

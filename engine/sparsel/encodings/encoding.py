@@ -27,6 +27,9 @@ class Encoding:
     levels: tuple[Level, ...]
     pos_width: int | None
     crd_width: int | None
+    # MLIR's explicitVal, as it is printed. Only an encoding that has one holds the attribute, so
+    # that those in older pickles still compare equal.
+    explicit_value: str | None = None
 
     def __init__(
         self,
@@ -88,7 +91,8 @@ class Encoding:
         from sparsel.encodings.syntax import parse_long
 
         spelled = parse_long(text)
-        return cls(spelled.rank, tuple(spelled.levels), spelled.pos_width, spelled.crd_width)
+        encoding = cls(spelled.rank, tuple(spelled.levels), spelled.pos_width, spelled.crd_width)
+        return encoding.with_explicit_value(spelled.explicit_value)
 
     @property
     def name(self) -> str | None:
@@ -124,7 +128,17 @@ class Encoding:
         return changed
 
     def with_levels(self, levels: tuple[Level, ...]) -> "Encoding":
-        return Encoding(self.rank, levels, self.pos_width, self.crd_width)
+        changed = Encoding(self.rank, levels, self.pos_width, self.crd_width)
+        return changed.with_explicit_value(self.explicit_value)
+
+    def with_explicit_value(self, spelled: str | None) -> "Encoding":
+        if spelled == self.explicit_value:
+            return self
+        changed = object.__new__(Encoding)
+        vars(changed).update(vars(self), explicit_value=spelled)
+        if spelled is None:
+            del vars(changed)["explicit_value"]
+        return changed
 
     def level_sizes(self, shape: Shape) -> Shape:
         return tuple(level.axis.size(shape) for level in self.levels)
@@ -132,6 +146,8 @@ class Encoding:
     def __str__(self) -> str:
         widths = {"posWidth": self.pos_width, "crdWidth": self.crd_width}
         stated = "".join(f", {key} = {width}" for key, width in widths.items() if width)
+        if self.explicit_value:
+            stated += f", explicitVal = {self.explicit_value}"
         return f"#sparse_tensor.encoding<{{ map = {self.map}{stated} }}>"
 
     def __repr__(self) -> str:

@@ -87,6 +87,10 @@ def validate(storage: Storage, job: Job) -> None:
     ):
         raise DataError(f"values[{at}] is a bool that is neither 0 nor 1")
     storage.strict = strict
+    if layout.encoding.explicit_value:
+        from sparsel.entries.explicit_values import verify_storage
+
+        verify_storage(storage, job)
     storage.unload()
 
 

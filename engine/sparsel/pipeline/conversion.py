@@ -33,6 +33,17 @@ def convert(
 
     A caller that `wants_arrays`, and not entries, may get them by a shortcut.
     """
+    result = _by_any_path(source, target, job, release, wants_arrays)
+    if result.layout.encoding.explicit_value:
+        from sparsel.pipeline.explicit_values import verified_result
+
+        return verified_result(result, target.encoding is None, job)
+    return result
+
+
+def _by_any_path(
+    source: Source, target: Target, job: Job, release: bool, wants_arrays: bool
+) -> Result:
     if source.storage and _changes_only_widths(source.storage, target):
         if not (target.pos_width or target.crd_width):
             return Stored(source.storage)

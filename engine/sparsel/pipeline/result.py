@@ -31,6 +31,9 @@ class Result(Protocol):
     def discard(self, job: Job) -> None:
         """Free the disk that it takes, which ends its use."""
 
+    def relabelled(self, layout: Layout) -> "Result":
+        """The same arrays, under another layout that calls for just those."""
+
     def entries(self, job: Job) -> Entries:
         """The entries in storage order. Fill is left out, unless the user asked to keep it."""
 
@@ -57,6 +60,9 @@ class Stored(NamedTuple):
 
     def discard(self, job: Job) -> None:
         pass
+
+    def relabelled(self, layout: Layout) -> Result:
+        return Stored(self.held.relabelled(layout))
 
     def entries(self, job: Job) -> Entries:
         return self.held.entries(job)
@@ -91,6 +97,9 @@ class Windowed(NamedTuple):
     def discard(self, job: Job) -> None:
         pass
 
+    def relabelled(self, layout: Layout) -> Result:
+        return self._replace(layout=layout)
+
     def entries(self, job: Job) -> Entries:
         return self.paged(job).entries(job)
 
@@ -115,6 +124,9 @@ class Unassembled(NamedTuple):
 
     def discard(self, job: Job) -> None:
         self.sorted.discard(job)
+
+    def relabelled(self, layout: Layout) -> Result:
+        return self._replace(layout=layout)
 
     def entries(self, job: Job) -> Entries:
         if self.lists_fill and self.layout.encoding.has_fill:

@@ -72,6 +72,8 @@ def _warn_of_new_widths(layout: Layout, options: Writing, output: Output, job: J
 def _as_stated(encoding: Encoding) -> Encoding:
     """MLIR leaves a width of 0 out, and takes one of 64 for another type."""
     widths = (encoding.pos_width, encoding.crd_width)
+    if encoding.explicit_value:  # It must have the type of the elements, which is never unsigned.
+        encoding = encoding.with_explicit_value(encoding.explicit_value.replace(": ui", ": i"))
     return encoding.with_widths(
         *(None if isinstance(each, IndexWidth) else each for each in widths)
     )
