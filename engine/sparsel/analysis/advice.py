@@ -62,7 +62,7 @@ def advise(
     """Size the tensor under level orders, dense and compressed mixes, blocks, diagonals and n:m."""
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
-        opened = merged_by_rule(source, target).open(job, target.dtype)
+        opened = merged_by_rule(source, target).open(job, target)
         adviser = _Adviser(merged(opened.load(), target.dtype, job).entries, job)
         found = {each.encoding.levels: each for each in adviser.candidates()}
         ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))

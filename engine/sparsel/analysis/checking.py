@@ -59,7 +59,7 @@ def check(
     name, target = os.fspath(path), Target.checked(encoding, **options)
     bad_lines: list[DataError] = []
     reading = reading_options(format, index_base, shape, member)._replace(
-        dtype=target.dtype, problems=bad_lines
+        dtype=target.dtype, problems=bad_lines, target=target
     )
     errors: list[SparselError] = []
     warnings: list[SparselError] = []

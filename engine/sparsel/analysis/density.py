@@ -17,6 +17,7 @@ from sparsel.model.shapes import Shape, check_dimension
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import add_to_grid
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 from sparsel.steps.reshape import Reshape
 
@@ -53,7 +54,7 @@ def spy(
     if not (1 <= height <= _MOST_CELLS and 1 <= width <= _MOST_CELLS):
         raise UsageError(f"a picture has from 1 to {_MOST_CELLS} cells each way")
     with Job() as job:
-        opened = as_plan(source).open(job, None)
+        opened = as_plan(source).open(job, Target())
         if opened.outline:
             for dimension in chain.from_iterable(pairs or ()):
                 check_dimension(dimension, opened.outline.rank)

@@ -71,7 +71,7 @@ def diff(
         )
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
-        sides = [merged_by_rule(side, target).open(job, target.dtype, among=2) for side in (a, b)]
+        sides = [merged_by_rule(side, target).open(job, target, among=2) for side in (a, b)]
         one, other = (merged(side.load(), target.dtype, job) for side in sides)
         left, right = one.entries, other.entries
         shapes = (left.shape, right.shape)

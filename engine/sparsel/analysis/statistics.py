@@ -23,6 +23,7 @@ from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch, join
 from sparsel.native.buffers import Scratch
 from sparsel.native.checks import ValueSurvey, find_decreasing, number_at, survey_values
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 
@@ -78,7 +79,7 @@ def info(
     wanted, header = None if dtype is None else value_type(dtype), None
     with Job() as job:
         if isinstance(source, Tensor | Plan):
-            opened = as_plan(source).open(job, wanted).load()
+            opened = as_plan(source).open(job, Target(dtype=wanted)).load()
         else:
             options = reading_options(format, index_base, shape, member)._replace(dtype=wanted)
             with scanned(os.fspath(source), options, job) as found:

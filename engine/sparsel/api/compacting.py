@@ -54,7 +54,7 @@ def compact(source: Input, **options: Unpack[Merging]) -> Compacted:
     target, tables = Target.checked(**options), list[Maps]()
     plan = as_plan(source).then(Compact(target, lambda maps, _: tables.append(maps)))
     with Job() as job:
-        opened = plan.open(job, target.dtype).load()
+        opened = plan.open(job, target).load()
         entries = opened.entries
         # Duplicates stay, in order, for the result's policy.
         coo = Encoding.parse(coo_letters(len(entries.shape), vector="u"))

@@ -9,11 +9,12 @@ from sparsel.entries import joining
 from sparsel.entries.storage import Storage
 from sparsel.formats import reading
 from sparsel.formats.base import Reading
-from sparsel.model.dtypes import PATTERN, ValueType
+from sparsel.model.dtypes import PATTERN
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
 from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 from sparsel.streams.inputs import input_name
 
@@ -34,8 +35,8 @@ class Start(Protocol):
     def on_disk(self) -> bool:
         """Whether a cluster's workers can reach it."""
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
-        """Read no entries. Text will be parsed straight to `dtype`, if one is asked for.
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
+        """Read no entries. Text will be parsed straight to the target's type, if it has one.
 
         `among` is how many inputs are opened before any of them is loaded.
         """
@@ -49,8 +50,8 @@ class File(NamedTuple):
     def on_disk(self) -> bool:
         return True
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
-        options = self.options._replace(dtype=dtype)
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
+        options = self.options._replace(dtype=target.dtype, target=target)
         name = input_name(self.path)
         # One writer may feed several pipes in turn, so each must be drained before the next opens.
         if among > _MOST_OPEN or (among > 1 and not reading.can_reopen(self.path)):
@@ -81,7 +82,7 @@ class Held(NamedTuple):
     def on_disk(self) -> bool:
         return False
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         source = Source.of_storage(self.storage, job)
         source = source._replace(comments=self.comments, format=self.format)
         return Opened(lambda: source, source.entries.outline, self.format)
@@ -97,7 +98,7 @@ class Made(NamedTuple):
     def on_disk(self) -> bool:
         return False
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         job.subject = self.name
         source = self.make(job)
         return Opened(lambda: source, source.entries.outline, source.format, self.name)
@@ -111,12 +112,12 @@ class Joined(NamedTuple):
     def on_disk(self) -> bool:
         return all(each.on_disk for each in self.inputs)
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
-        inputs = [each.open(job, dtype, among * len(self.inputs)) for each in self.inputs]
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
+        inputs = [each.open(job, target, among * len(self.inputs)) for each in self.inputs]
         names = [each.name for each in inputs]
         known = list(dict.fromkeys(filter(None, names)))
         job.subject = name = listed(known) if known else None
-        common = None if dtype is PATTERN else dtype  # Zeros may have yet to be dropped.
+        common = None if target.dtype is PATTERN else target.dtype  # Zeros may yet be dropped.
 
         def load() -> Source:
             sources = [each.load() for each in inputs]

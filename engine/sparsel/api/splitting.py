@@ -75,7 +75,7 @@ def split(
             return destination, destination.open(job)
 
         first = open_part(0)
-        opened = as_plan(source).open(job, target.dtype)
+        opened = as_plan(source).open(job, target)
         if opened.outline:
             check_dimension(dim, opened.outline.rank)
             check_permutation(order or range(opened.outline.rank), opened.outline.rank)

@@ -8,7 +8,6 @@ from sparsel.api.sources import Held, Opened, Start
 from sparsel.encodings.layout import Layout
 from sparsel.formats.base import Written
 from sparsel.formats.writing import Destination
-from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import CastError
 from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
@@ -36,9 +35,9 @@ class Work:
     def on_disk(self) -> bool:
         return self.source.on_disk and all(step.suits_cluster for step in self.steps)
 
-    def open(self, job: Job, dtype: ValueType | None, among: int = 1) -> Opened:
+    def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         """Refuse any step that the headers rule out, and read no entries."""
-        opened = self.source.open(job, dtype, among)
+        opened = self.source.open(job, target, among)
         outline = opened.outline
         for step in self.steps:
             step.prepare(job)
@@ -59,7 +58,7 @@ class Work:
 
 
 def _load_for(work: Work, target: Target, job: Job) -> Source:
-    opened = work.open(job, target.dtype)
+    opened = work.open(job, target)
     if opened.outline:
         target.expect(opened.outline)
     return opened.load()
@@ -81,7 +80,7 @@ def write(work: Work, target: Target, destination: Destination) -> Written:
     may_travel = current_settings().scheduler and work.on_disk
     with commit_together(), Job(destination.shared_folder if may_travel else None) as job:
         output = destination.open(job)
-        opened = work.open(job, target.dtype)
+        opened = work.open(job, target)
         if opened.outline:
             destination.check(opened.outline, opened.format, target)
         source = opened.load()

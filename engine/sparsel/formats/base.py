@@ -11,6 +11,7 @@ from sparsel.model.shapes import Outline, Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
 MOST_PROBLEMS = 20
@@ -85,6 +86,7 @@ class Reading(NamedTuple):
     problems: list[DataError] | None = None  # If set, bad lines are listed here and skipped.
     member: str | None = None
     lists_members: bool = False  # Describe every member, even at the cost of opening other files.
+    target: Target | None = None  # Its encoding describes a file that names none.
 
 
 class Writing(NamedTuple):
