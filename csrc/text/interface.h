@@ -65,6 +65,28 @@ spl_status spl_read_list(const char *text, size_t length, const spl_list_format 
                          void *items, size_t count, size_t *position, uint64_t *rounded,
                          spl_fault *fault);
 
+/* ---- printed_lists.c ---- */
+
+typedef struct {
+    spl_type type;    /* Not complex or pattern. */
+    uint64_t group;   /* If not 0, this many numbers stand in each pair of parentheses. */
+    bool is_unsigned; /* The type is SPL_I64, and a negative number stands for an unsigned one... */
+    uint32_t bits;    /* ...of this width. If it cannot, it is SPL_INDEX_BELOW_BASE. */
+} spl_printed_format;
+
+typedef struct {
+    size_t position;  /* In the text: just after the last number that was read. */
+    uint64_t items;   /* Of the whole list, which may come in many texts. */
+    uint64_t rounded; /* Whole numbers that the type could not hold exactly. */
+} spl_printed_progress;
+
+/* Reads on in a list of sparse_tensor.print, until `room` numbers are read or the text ends. The
+ * padding after the text must be zeros. Fails at item `index`, which is the `part` bytes at
+ * `offset`; with SPL_EXTRA_FIELD if the punctuation before it is wrong. */
+spl_status spl_read_printed(const char *text, size_t length, const spl_printed_format *format,
+                            void *items, size_t room, spl_printed_progress *progress,
+                            spl_fault *fault);
+
 /* ---- print.c, print_list.c ---- */
 
 typedef enum {

@@ -36,7 +36,11 @@ DENSE = ("npy", "mtx-array")
 
 
 def test_every_format_that_goes_both_ways_is_covered():
-    assert set(HOLDS) == {name for name, known in FORMATS.items() if known.reads and known.writes}
+    assert set(HOLDS) == {
+        name
+        for name, known in FORMATS.items()
+        if known.reads and known.writes and not known.needs_encoding
+    }
     manual = (ROOT / "docs/formats.md").read_text()
     assert [name for name in FORMATS if f"`{name}`" not in manual] == []
 

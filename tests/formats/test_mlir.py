@@ -372,3 +372,39 @@ def test_a_pasted_attribute_that_gains_widths_warns(tmp_path):
     assert "posWidth = 32, crdWidth = 32" in path.read_text()
     tensor.write(path, encoding="csr")
     tensor.write(path, encoding=pasted, pos_width=32, crd_width=8)
+
+
+@pytest.mark.filterwarnings("ignore:.*six digits")
+@pytest.mark.parametrize("runtime", [True, False])
+def test_we_read_what_mlir_prints(program, runtime):
+    wide = np.zeros((2, 256))
+    wide[1, [3, 200, 255]] = 1.5
+    tensors = [
+        sparsel.from_dense(wide, "csr", pos_width=8, crd_width=8),
+        sparsel.from_dense(MATRIX * (1 - 2j), "csc", pos_width=64, crd_width=64),
+        *(sparsel.from_dense(MATRIX, each) for each in ("coo", "bsr:2x2", LOOSE)),
+    ]
+    for tensor in tensors:
+        program.show(*program.assemble(tensor))
+    (path := program.folder / "printed").write_text(program.run(runtime))
+    for number, tensor in enumerate(tensors):
+        back = sparsel.read(path, tensor.encoding, member=number)
+        assert back.layout == tensor.layout and sparsel.diff(back, tensor).same
+
+
+def test_mlir_reads_an_explicit_value_as_we_mean_it(program):
+    printed = {
+        ("f64", 1e22): "1.000000e+22 : f64",
+        ("f32", np.inf): "0x7F800000 : f32",
+        ("bf16", 0.1): "1.000980e-01 : bf16",
+        ("u8", 255): "-1 : i8",
+        ("bool", 1): "true",
+        ("pattern", 1): "1.000000e+00 : f64",
+        ("c64", 0.5): "#complex.number<:f32 5.000000e-01, 0.000000e+00> : complex<f32>",
+    }
+    for dtype, value in printed:
+        stated = "0x7FF0000000000000 : f64" if value == np.inf else value
+        encoding = f"map = (i) -> (i : compressed), explicitVal = {stated}"
+        program.assemble(sparsel.from_dense(np.array([0, value]), encoding, dtype=dtype))
+    text = program.tool("mlir-opt", text="\n".join(program.top))
+    assert sorted(re.findall(r"explicitVal = (.*) \}>", text)) == sorted(printed.values())

@@ -11,7 +11,11 @@ from sparsel.formats.registry import FORMATS
 from sparsel.model.dtypes import TYPES
 from support import SAMPLES
 
-BOTH_WAYS = [name for name, format_ in FORMATS.items() if format_.reads and format_.writes]
+BOTH_WAYS = [
+    name
+    for name, format_ in FORMATS.items()
+    if format_.reads and format_.writes and not format_.needs_encoding
+]
 
 
 def awkward_values(dtype):

@@ -19,7 +19,11 @@ from sparsel.formats.registry import FORMATS
 from sparsel.runtime.job import Job
 from support import COMMAND, tiny_chunks
 
-BOTH_WAYS = [name for name, entry in FORMATS.items() if entry.reads and entry.writes]
+BOTH_WAYS = [
+    name
+    for name, entry in FORMATS.items()
+    if entry.reads and entry.writes and not entry.needs_encoding
+]
 CHANGED = "the file changed while it was being read"
 
 

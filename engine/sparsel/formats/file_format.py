@@ -51,6 +51,7 @@ class FileFormat(NamedTuple):
     is_folder: bool = False
     has_members: bool = False  # A file may hold several tensors, and `scan` picks one.
     has_quick_header: bool = True
+    needs_encoding: bool = False  # It holds arrays, but does not say of which encoding.
     dialect_of: str | None = None  # An output with that format's suffix keeps the input's dialect.
     echo: str | None = None  # What a result read from it is written as, where nothing else says.
 
@@ -81,4 +82,5 @@ class FileFormat(NamedTuple):
         ranks = {NO_SCALARS: ["no scalars"], MATRICES: ["matrices"]}.get(self.ranks, [])
         lacks = [*self.lacks, *(() if self.holds_duplicates else ["duplicates"])]
         encodings = [self.encodings.described] if self.encodings else []
+        encodings += ["reading needs `-e`"] if self.needs_encoding else []
         return ranks + encodings + ([f"no {', '.join(lacks)}"] if lacks else [])

@@ -67,7 +67,7 @@ _LINES = (
     _Line("arrays.splatt", "splatt", (".bin",)),
     _Line("lists.smtx", "smtx", (".smtx",)),
     _Line("mlir.source", "mlir", (".mlir",)),
-    _Line("mlir.printed", "mlir-print"),
+    _Line("mlir.printed", "mlir-print", (), _START + rb"---- Sparse Tensor ----"),
 )
 _LINE_OF = {name: line for line in _LINES for name in line.names.split()}
 _NAME_BY_SUFFIX = {suffix: line.name for line in _LINES for suffix in line.suffixes}

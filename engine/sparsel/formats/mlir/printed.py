@@ -11,6 +11,7 @@ from sparsel.entries.storage import Storage
 from sparsel.formats.base import Writing
 from sparsel.formats.file_format import FileFormat
 from sparsel.formats.lists.writing import write_list, write_values
+from sparsel.formats.mlir.printed_reading import scan
 from sparsel.model.dtypes import Array
 from sparsel.model.spans import spans
 from sparsel.pipeline.result import Result
@@ -77,4 +78,14 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     output.write(" )\n----\n")
 
 
-FORMATS = (FileFormat("mlir-print", "The text of `sparse_tensor.print`", write=write),)
+FORMATS = (
+    FileFormat(
+        "mlir-print",
+        "The text of `sparse_tensor.print`",
+        scan,
+        write,
+        has_quick_header=False,
+        has_members=True,
+        needs_encoding=True,
+    ),
+)
