@@ -26,6 +26,13 @@ _ENCODINGS = (
     '#a = #sparse_tensor.encoding<{ dimLevelType = [ "compressed-nu", "singleton" ], '
     "dimOrdering = affine_map<(i, j) -> (j, i)>, pointerBitWidth = 8, indexBitWidth = 64 }>",
 )
+PRINTED = (*_ENCODINGS, "csf")  # The first byte of a printed tensor picks its encoding.
+_ATTRIBUTES = (
+    "map = [s0](i.0) -> (i.0 // 2 : dense, // 0: x\n i.0 % 2 : compressed), crdWidth = 0x10 : i32",
+    "map = (i) -> (i : compressed), explicitVal = 0x3F800000 : f32, implicitVal = false",
+    "map = (i) -> (i : compressed), explicitVal = #complex.number<:f32 1.0, -2.0e3>",
+    "map = (i : #sparse_tensor<slice(1, 4, 2)>) -> (i : compressed)",
+)
 # What sparsel reads but does not write.
 _READ_ONLY = {
     "ttb-dense": ["tensor\n2\n2 2\n1.5\n0\n-2\n4e1\n", "matrix\n2\n1 2\n1.5 3\n"],
@@ -88,8 +95,13 @@ def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
                 yield "headers", bytes([TEXT_FORMATS.index(format)]) + text
                 yield "headers", b"\0" + text
     yield from checkpoints()
-    for encoding in _ENCODINGS:
+    for encoding in (*_ENCODINGS, *_ATTRIBUTES):
         yield "encodings", encoding.encode()
+    matrix = next(tensors())
+    for (at, encoding), dtype in product(enumerate(PRINTED), ("f64", "c64")):
+        text = written(matrix.convert(encoding, dtype=dtype), "mlir-print")
+        yield "printed", bytes([at, 0]) + text
+        yield "printed", bytes([at, 0x84]) + text + b"other output\n" + text
     for format, texts in _READ_ONLY.items():
         for each in texts:
             yield "headers", bytes([TEXT_FORMATS.index(format)]) + each.encode()
@@ -99,6 +111,8 @@ def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
     for dtype, flags in product(TYPES.values(), (0, 1)):
         yield "entries", bytes([0x30 + dtype.code, flags, 0]) + lines
         yield "entries", bytes([dtype.code, flags, 0]) + numbers.replace(b" ", b"\n")
+        yield "printed_lists", bytes([dtype.code, flags, 9, 5]) + numbers.replace(b" ", b", ")
+        yield "printed_lists", bytes([dtype.code, 4 + flags, 6, 9]) + b"( 1, -2 ), ( 3, 4 )( 5, 6 )"
         yield "fields", bytes([dtype.code, flags, 7, 0, 8]) + numbers
         yield "fields", bytes([dtype.code, flags, 1, 8, 3]) + b"      121.0E 02\n 3.5-100\n"
 

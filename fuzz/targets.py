@@ -17,6 +17,8 @@ import atheris
 with atheris.instrument_imports(include=["sparsel"]):
     import sparsel
     import sparsel.api.plan
+    import sparsel.encodings.comments
+    import sparsel.encodings.numbers
     import sparsel.encodings.syntax
     import sparsel.entries.loose
     from sparsel.formats import checksums, registry
@@ -24,7 +26,7 @@ with atheris.instrument_imports(include=["sparsel"]):
 
     list(registry.FORMATS.values())  # Loaded here, so that they are instrumented.
 
-from seeds import DATA_MARK, FILE_MARK, TEXT_FORMATS
+from seeds import DATA_MARK, FILE_MARK, PRINTED, TEXT_FORMATS
 
 _MOST_ENTRIES = 10_000
 _SMALL_CHUNKS = Tuning(text_bytes=512, chunk_entries=512, bucket_entries=512)
@@ -64,6 +66,14 @@ def encodings(data: bytes) -> None:
     walk(sparsel.from_coo(coords, [1, 2], (2,) * encoding.rank, encoding, pad=True))
 
 
+def printed(data: bytes) -> None:
+    if len(data) > 1:
+        Path("input").write_bytes(data[2:])
+        dtype = (None, "c64", "i8", "bool", "pattern", "f16")[data[1] % 6]
+        encoding, member = PRINTED[data[0] % len(PRINTED)], data[1] >> 7
+        walk(sparsel.read("input", encoding, format="mlir-print", member=member, dtype=dtype))
+
+
 def raw(data: bytes) -> None:
     folder = Path("folder")
     shutil.rmtree(folder, ignore_errors=True)
@@ -101,6 +111,7 @@ def shards(data: bytes) -> None:
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "headers": headers,
     "encodings": encodings,
+    "printed": printed,
     "spl": partial(read_file, "spl"),
     "raw": raw,
     "safetensors": safetensors,
