@@ -98,8 +98,8 @@ def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
     for encoding in (*_ENCODINGS, *_ATTRIBUTES):
         yield "encodings", encoding.encode()
     matrix = next(tensors())
-    for (at, encoding), dtype in product(enumerate(PRINTED), ("f64", "c64")):
-        text = written(matrix.convert(encoding, dtype=dtype), "mlir-print")
+    for (at, encoding), name in product(enumerate(PRINTED), ("f64", "c64")):
+        text = written(matrix.convert(encoding, dtype=name), "mlir-print")
         yield "printed", bytes([at, 0]) + text
         yield "printed", bytes([at, 0x84]) + text + b"other output\n" + text
     for format, texts in _READ_ONLY.items():
