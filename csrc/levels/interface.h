@@ -150,3 +150,30 @@ uint64_t spl_count_first_stalls(spl_indices items, spl_indices positions, uint64
  * `unique`. `parent_of` has the parent of each node from `begin`, which is not checked itself. */
 uint64_t spl_find_disorder(const spl_indices *coordinates, size_t run, bool unique,
                            const uint64_t *parent_of, uint64_t begin, uint64_t end);
+
+/* ---- batched.c ---- */
+
+/* What each batch has of a level with positions. `scale` is 2 for a loose level, else 1. */
+typedef struct {
+    uint64_t parents, scale, positions, nodes;
+} spl_batching;
+
+/* Writes the `count` batched positions from item `first` on. `joined` has those that dense levels
+ * would give in place of the batch levels, from item `joined_first` on. */
+void spl_restart_positions(spl_batching each, spl_indices joined, uint64_t joined_first,
+                           uint64_t first, size_t count, spl_indices restarted);
+
+/* As spl_find_parents and spl_expand_parents. Nodes and parents count on through the batches. */
+void spl_find_batched_parents(spl_batching each, spl_indices positions, uint64_t *nodes,
+                              size_t count);
+void spl_expand_batched_parents(spl_batching each, spl_indices positions, uint64_t first,
+                                uint64_t *nodes, size_t count);
+
+/* The first position from `begin` that keeps its batch from rising, with no gap, from 0 to its
+ * count of nodes; or `end`. */
+uint64_t spl_find_bad_restart(spl_batching each, spl_indices positions, uint64_t begin,
+                              uint64_t end);
+
+/* Of `count` items that lie `stride` apart, how many leading ones rise from `first` by `pace`. */
+size_t spl_count_paced(spl_indices items, uint64_t stride, size_t count, uint64_t first,
+                       uint64_t pace);
