@@ -10,6 +10,7 @@
 #include "batches/interface.h"
 #include "cutlass/interface.h"
 #include "dense/interface.h"
+#include "filing/interface.h"
 #include "levels/interface.h"
 #include "records/interface.h"
 #include "shortcuts/interface.h"

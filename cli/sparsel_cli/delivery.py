@@ -86,15 +86,27 @@ class Delivery:
 
     def _write(self, plan: Plan, output: str, format_: str | None) -> Written:
         with terminal.data_path(output) as path:
-            return plan.write(path, format_, symmetry=self._writing.symmetry, **self._keywords)
+            return plan.write(
+                path,
+                format_,
+                symmetry=self._writing.symmetry,
+                signed=self._writing.signed,
+                output_base=self._writing.output_base,
+                **self._keywords,
+            )
 
 
 def check_writing(writing: Writing) -> None:
     if writing.output is None:
-        if writing.to_format is not None or writing.symmetry != "general":
+        given = {
+            "--to": writing.to_format is not None,
+            "--symmetry": writing.symmetry != "general",
+            "--signed": writing.signed,
+            "--output-base": writing.output_base is not None,
+        }
+        if name := next(filter(given.get, given), None):
             raise UsageError(
-                f"{'--to' if writing.to_format else '--symmetry'} needs an output",
-                hint="add -o FILE, or -o - for standard output",
+                f"{name} needs an output", hint="add -o FILE, or -o - for standard output"
             )
         return
     if not writing.output:
@@ -104,7 +116,9 @@ def check_writing(writing: Writing) -> None:
             "--json and -o - would both print to standard output",
             hint="write the tensor to a file, or use --to json for the tensor itself",
         )
-    Destination.checked(writing.output, writing.to_format, writing.symmetry)
+    Destination.checked(
+        writing.output, writing.to_format, writing.symmetry, writing.signed, writing.output_base
+    )
 
 
 def summarise(layout: Written, output: str, writing: Writing, labels: dict[str, Any]) -> None:

@@ -157,6 +157,23 @@ Symmetry = Annotated[
         suggest=SYMMETRIES,
     ),
 ]
+Signed = Annotated[
+    bool,
+    option(
+        "--signed",
+        help="Write positions and coordinates as signed integers, in raw, safetensors or c.",
+        panel=_WRITING,
+    ),
+]
+OutputBase = Annotated[
+    int | None,
+    option(
+        value="0|1",
+        help="What written indices count from: 0 by default in arrays, where 1 implies --signed, "
+        "and 1 in a .tns.",
+        panel=_WRITING,
+    ),
+]
 
 
 class ReadingKeywords(TypedDict):
@@ -269,6 +286,8 @@ class Writing(NamedTuple):
     ] = None
     to_format: OutputFormat = None
     symmetry: Symmetry = "general"
+    signed: Signed = False
+    output_base: OutputBase = None
     quiet: Quiet = False
     as_json: Json = False
 

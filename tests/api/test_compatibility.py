@@ -25,7 +25,8 @@ FILES = {
 
 
 def test_the_files_cover_every_level_format():
-    assert {format for formats, _, _ in FILES.values() for format in formats} == set(FORMATS)
+    first = {name for name, format in FORMATS.items() if format.format_version == 1}
+    assert {format for formats, _, _ in FILES.values() for format in formats} == first
 
 
 @pytest.mark.parametrize("suffix", ["spl", "raw", "json"])
@@ -46,7 +47,7 @@ def test_a_spl_is_still_written_byte_for_byte(tmp_path, name):
 @pytest.mark.parametrize("format", ["spl", "raw", "json"])
 def test_a_newer_version_is_refused_by_name(tmp_path, format):
     path = tmp_path / f"a.{format}"
-    newer = json.dumps({"version": 2, "something": "new"})
+    newer = json.dumps({"version": 3, "something": "new"})
     if format == "spl":
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("sparsel.json", newer)
@@ -54,5 +55,5 @@ def test_a_newer_version_is_refused_by_name(tmp_path, format):
         (shutil.copytree(FOLDER / "coo.raw", path) / "manifest.json").write_text(newer)
     else:
         path.write_text(newer)
-    with pytest.raises(sparsel.DataError, match=f"{format} format version 2 .*upgrade"):
+    with pytest.raises(sparsel.DataError, match=f"{format} format version 3 .*upgrade"):
         sparsel.read(path)

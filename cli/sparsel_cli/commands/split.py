@@ -13,11 +13,13 @@ from sparsel_cli.options import (
     Dimension,
     Input,
     Json,
+    OutputBase,
     OutputFormat,
     Quiet,
     Reading,
     Resources,
     Result,
+    Signed,
     Writing,
     option,
 )
@@ -47,6 +49,8 @@ def command(
         int | None, option(value="N", help="Make parts of at most N entries each.", least=1)
     ] = None,
     to_format: OutputFormat = None,
+    signed: Signed = False,
+    output_base: OutputBase = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> Task:
@@ -65,7 +69,9 @@ def command(
             hint="for example -o 'part-{index}.spl'",
         )
     output = named_after(path, output)
-    writing = Writing(output, to_format, quiet=quiet, as_json=as_json)
+    writing = Writing(
+        output, to_format, signed=signed, output_base=output_base, quiet=quiet, as_json=as_json
+    )
     check_writing(writing)
     plan, keywords, permutation = reading.scan(path), result.keywords(), result.permutation()
 
@@ -78,6 +84,8 @@ def command(
             max_entries=max_entries,
             permute=permutation,
             format=to_format,
+            signed=signed,
+            output_base=output_base,
             **keywords,
         ):
             journal().written.append(part.path)

@@ -62,10 +62,12 @@ class Plan(work.Work):
         format: str | None = None,
         *,
         symmetry: str = "general",
+        signed: bool = False,
+        output_base: int | None = None,
         **options: Unpack[WritingOptions],
     ) -> Written:
         """Run the plan into a file, in pieces."""
-        destination = Destination.checked(path, format, symmetry)
+        destination = Destination.checked(path, format, symmetry, signed, output_base)
         return work.write(self, Target.checked(**options), destination)
 
     def __repr__(self) -> str:

@@ -51,6 +51,8 @@ def split(
     max_entries: int | None = None,
     permute: Iterable[int] | None = None,
     format: str | None = None,
+    signed: bool = False,
+    output_base: int | None = None,
     **options: Unpack[WritingOptions],
 ) -> list[SplitPart]:
     """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
@@ -70,7 +72,9 @@ def split(
     with commit_together(), Job() as job:
 
         def open_part(index: int) -> tuple[Destination, Output]:
-            destination = Destination.checked(part_path(pattern, index), format)
+            destination = Destination.checked(
+                part_path(pattern, index), format, signed=signed, output_base=output_base
+            )
             make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
             return destination, destination.open(job)
 

@@ -168,10 +168,12 @@ class Tensor:
         format: str | None = None,
         *,
         symmetry: str = "general",
+        signed: bool = False,
+        output_base: int | None = None,
         **options: Unpack[WritingOptions],
     ) -> Written:
         """Write to a file, or to `-`. The format is `format`, or else follows the suffix."""
-        destination = Destination.checked(path, format, symmetry)
+        destination = Destination.checked(path, format, symmetry, signed, output_base)
         return work.write(work_of(self), Target.checked(**options), destination)
 
     def iter_entries(

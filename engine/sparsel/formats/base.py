@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 
 from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.filing import Filing
 from sparsel.encodings.layout import Layout
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
@@ -91,6 +92,7 @@ class Reading(NamedTuple):
 
 class Writing(NamedTuple):
     format: str
+    filing: Filing
     comments: tuple[str, ...] = ()
     symmetry: str = "general"
     widths: tuple[int | None, int | None] = (None, None)  # Of positions and coordinates, if stated.

@@ -39,6 +39,8 @@ class FileFormat(NamedTuple):
     encodings: Encodings | None = None
     holds_duplicates: bool = True
     holds_symmetry: bool = False
+    takes_signed: bool = False  # Its index arrays may be written as signed integers.
+    output_base: int | None = None  # What it counts from by default, if it takes either base.
     # Raises for anything else that it cannot hold. The encoding is None until it is known.
     check: Callable[[Outline, Encoding | None, str], None] | None = None
     # Chooses the encoding of a tensor that `check` has passed, and pads its shape or refuses it.

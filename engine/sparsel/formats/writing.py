@@ -7,6 +7,7 @@ from sparsel.entries.transforms import SYMMETRIES
 from sparsel.formats import registry
 from sparsel.formats.base import StrPath, Writing, Written
 from sparsel.formats.file_format import FileFormat
+from sparsel.formats.indexing import Indexing
 from sparsel.formats.registry import (
     FORMATS,
     cannot_hold,
@@ -31,10 +32,16 @@ class Destination(NamedTuple):
     format: FileFormat | None  # None, for a pipe or device, follows the input's.
     is_named: bool
     symmetry: str
+    indexing: Indexing
 
     @classmethod
     def checked(
-        cls, path: StrPath, format: str | None = None, symmetry: str = "general"
+        cls,
+        path: StrPath,
+        format: str | None = None,
+        symmetry: str = "general",
+        signed: bool = False,
+        output_base: int | None = None,
     ) -> "Destination":
         path, symmetry = os.fspath(path), choose("symmetry", symmetry, SYMMETRIES)
         found = registry.for_output(path, format)
@@ -45,7 +52,10 @@ class Destination(NamedTuple):
                 "only Matrix Market is written with --symmetry",
                 hint="write a .mtx file, or pass --to mtx",
             )
-        return cls(path, found, format is not None, symmetry)
+        indexing = Indexing.checked(signed, output_base)
+        if found:
+            indexing.check(found)
+        return cls(path, found, format is not None, symmetry, indexing)
 
     @property
     def shared_folder(self) -> str:
@@ -81,6 +91,7 @@ class Destination(NamedTuple):
             self._refuse(format_, outline, encoding)
 
     def _refuse(self, format_: FileFormat, outline: Outline, encoding: Encoding | None) -> None:
+        self.indexing.check(format_)
         with blaming(self._name):
             if lack := format_.lack(outline):
                 raise cannot_hold(format_.name, lack, lambda other: not other.lack(outline))
@@ -110,8 +121,10 @@ class Destination(NamedTuple):
         result = convert(source, target, job, wants_arrays=not format_.lists_entries)
         layout = result.layout
         self._refuse(format_, Outline.of(layout.shape, layout.dtype), layout.encoding)
+        widths = target.stated_widths
+        filing = self.indexing.filing(result, format_, widths, job)
         options = Writing(
-            format_.name, source.comments, self.symmetry, target.stated_widths, target.is_pasted
+            format_.name, filing, source.comments, self.symmetry, widths, target.is_pasted
         )
         with blaming(self._name), output.blamed():
             if not (format_.holds_duplicates or result.is_strict):
@@ -121,7 +134,7 @@ class Destination(NamedTuple):
             result.discard(job)  # One job may write many.
             self._check_replaced(format_, output)  # Again, as the job may have taken long.
             output.commit()
-        return Written.of(layout, contents)
+        return Written.of(filing.layout, contents)
 
     def _format_for(self, origin: str | None) -> FileFormat:
         read_as = FORMATS[origin] if origin else None

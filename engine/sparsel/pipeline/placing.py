@@ -3,36 +3,47 @@
 from collections.abc import Mapping
 from functools import partial
 
+from sparsel.encodings.filing import Filing
 from sparsel.entries.storage import Place
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch, as_bytes, as_items
-from sparsel.native.nodes import copy_indices
+from sparsel.native.filing import rebased
 from sparsel.pipeline.result import Result
 from sparsel.pipeline.windows import ArrayTask
 from sparsel.runtime.fileio import write_at
 from sparsel.runtime.job import Job
 
 
-class _Widening(NamedTuple):
+class _Change(NamedTuple):
+    """Of indices, on their way to the file."""
+
     size: int
-    is_signed: bool
+    base: int
+    is_signed: bool  # Already.
 
 
 def place_arrays(
-    result: Result, places: Mapping[str, Place], job: Job, sizes: Mapping[str, int] | None = None
+    result: Result,
+    places: Mapping[str, Place],
+    job: Job,
+    sizes: Mapping[str, int] | None = None,
+    filing: Filing | None = None,
 ) -> dict[str, int]:
     """Write the arrays that have a place, in parallel pieces, and return the CRC-32 of each.
 
-    `sizes` gives the bytes of an item, for indices that the file holds in another width.
+    Our own formats give a `filing`. Others give the `sizes` of their items, in bytes.
     """
     from isal.isal_zlib import crc32_combine
 
-    widenings = {
-        spec.name: _Widening(size, spec.item.kind == "i")
-        for spec in result.layout.arrays
-        if (size := (sizes or {}).get(spec.name)) and size != spec.item.itemsize
-    }
-    checksums, place = dict.fromkeys(places, 0), partial(_place_windows, places, widenings)
+    if filing:
+        sizes = {spec.name: spec.item.itemsize for spec in filing.arrays}
+    changes = {}
+    for spec in result.layout.arrays:
+        size = (sizes or {}).get(spec.name) or spec.item.itemsize
+        base = filing.base_of(spec) if filing else 0
+        if base or size != spec.item.itemsize:
+            changes[spec.name] = _Change(size, base, spec.item.kind == "i")
+    checksums, place = dict.fromkeys(places, 0), partial(_place_windows, places, changes)
     tasks = result.array_tasks(job)
     for written in job.run("writing", place, tasks, lambda task: task.nbytes, "bytes"):
         for name, checksum, size in written:
@@ -42,7 +53,7 @@ def place_arrays(
 
 def _place_windows(
     places: Mapping[str, Place],
-    widenings: Mapping[str, _Widening],
+    changes: Mapping[str, _Change],
     task: ArrayTask,
     scratch: Scratch,
 ) -> list[tuple[str, int, int]]:
@@ -54,14 +65,12 @@ def _place_windows(
             continue
         (path, offset), data = places[name], as_bytes(items)
         size, step = len(data) // len(items), len(items)
-        if widening := widenings.get(name):
-            narrow, size, step = as_items(data, size, widening.is_signed), widening.size, 2**16
+        if change := changes.get(name):
+            own, size, step = as_items(data, size, change.is_signed), change.size, 2**16
         for at in range(0, len(items), step):
             with scratch.frame():
-                if widening:
-                    wide = scratch.take_items(min(step, len(items) - at), size)
-                    copy_indices(narrow[at : at + step], 0, wide)
-                    data = as_bytes(wide)
+                if change:
+                    data = as_bytes(rebased(own[at : at + step], change.base, size, scratch))
                 written.append((name, crc32(data), len(data)))
                 write_at(path, offset + (first + at) * size, data)
     return written

@@ -39,6 +39,7 @@ class LevelFormat:
     pads = False  # It has slots, and those that hold no child have the coordinate -1.
     arrangements: tuple[str, ...] = ()  # The properties that say where its slots lie.
     example = "an n:m level looks like j mod 4 : structured[2, 4]"  # For brackets that are wrong.
+    format_version = 1  # The first version of our stored formats that has it.
 
     def slots_from(self, numbers: Sequence[int], block: int) -> int | None:
         """A level's `slots`, from the numbers in brackets after the name; None refuses them."""

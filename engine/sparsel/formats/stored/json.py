@@ -40,7 +40,13 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         text += block
         job.require(_BYTES_PER_CHARACTER * len(text), "reading JSON")
     described = manifest.parse_object(text, MAX_JSON_BYTES)
-    shape, dtype, encoding = manifest.read_description(described, "json")
+    manifest.check_version(described, "json")
+    shape, dtype, encoding = manifest.read_description(described)
+    if manifest.read_base(described):
+        raise DataError(
+            'the json format counts from 0, but "index_base" is 1',
+            hint="take 1 from the positions and coordinates, and remove that key",
+        )
     values = manifest.member(described, "values", list)
 
     def load() -> Source:
@@ -114,7 +120,10 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int, job: Job) -> Ar
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     storage = result.storage(job)
     layout = storage.layout
-    output.write(json.dumps(layout.summary())[:-1])
+    described = manifest.description(options.filing)
+    if described["version"] == 1:  # That version of JSON does not name itself.
+        del described["version"]
+    output.write(json.dumps(described)[:-1])
     size = _DESCRIPTION_BYTES
     for role in ("positions", "coordinates"):
         output.write(f', "{role}": {{')

@@ -1,27 +1,38 @@
-"""The description of a stored tensor that spl, raw and json share, and loading its arrays."""
+"""The description of a stored tensor that our own formats share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.filing import Filing
 from sparsel.encodings.layout import Layout
-from sparsel.entries.storage import MappedStorage, Place
 from sparsel.formats.base import Header
-from sparsel.formats.checksums import Checksum, first_corrupt
 from sparsel.model.dtypes import ValueType, value_type
 from sparsel.model.errors import DataError, UsageError
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.model.units import format_bytes
-from sparsel.pipeline.source import Source
-from sparsel.runtime.job import Job
 
-VERSION = 1
+VERSIONS = (1, 2)
 
 
-def describe(layout: Layout, **more: Any) -> bytes:
-    return json.dumps({"version": VERSION, **layout.summary(), **more}, indent=1).encode() + b"\n"
+def version_of(filing: Filing) -> int:
+    """The first version that can describe the tensor, so that older programs open all they can."""
+    encoding = filing.layout.encoding
+    bare = Encoding(encoding.rank, encoding.levels, encoding.pos_width, encoding.crd_width)
+    if filing.is_signed or str(encoding) != str(bare):
+        return 2
+    return max((level.traits.format_version for level in encoding.levels), default=1)
+
+
+def description(filing: Filing) -> dict[str, Any]:
+    base = {"index_base": filing.base} if filing.base else {}
+    return {"version": version_of(filing), **filing.layout.summary(), **base}
+
+
+def describe(filing: Filing, **more: Any) -> bytes:
+    return json.dumps(description(filing) | more, indent=1).encode() + b"\n"
 
 
 def parse_object(text: bytes | bytearray, most_bytes: int = MAX_HEADER_BYTES) -> dict[str, Any]:
@@ -58,16 +69,17 @@ def read_shape(described: Mapping[str, Any]) -> Shape:
     return check_shape(sizes)
 
 
-def read_description(
-    described: Mapping[str, Any], format_name: str
-) -> tuple[Shape, ValueType, Encoding]:
-    version = described.get("version", VERSION)
-    if type(version) is not int or version != VERSION:
+def check_version(described: Mapping[str, Any], format_name: str) -> None:
+    version = described.get("version", 1)
+    if type(version) is not int or version not in VERSIONS:
         raise DataError(
             f"{format_name} format version {str(version)[:20]} is not one that this sparsel "
-            f"reads, which is {VERSION}",
+            f"reads, the newest of which is {VERSIONS[-1]}",
             hint="upgrade sparsel to read a newer file",
         )
+
+
+def read_description(described: Mapping[str, Any]) -> tuple[Shape, ValueType, Encoding]:
     shape, text = read_shape(described), member(described, "encoding", str)
     if text.startswith("@"):
         raise DataError("the description needs the encoding itself, not the name of a file")
@@ -77,26 +89,29 @@ def read_description(
         raise DataError(error.message, hint=error.hint) from None
 
 
-def check_widths(encoding: Encoding) -> None:
+def read_base(described: Mapping[str, Any]) -> int:
+    base = described.get("index_base", 0)
+    if type(base) is not int or base not in (0, 1):
+        raise DataError('the description needs an "index_base" of 0 or 1')
+    return base
+
+
+def read_filing(
+    described: Mapping[str, Any],
+    lengths: Mapping[str, int],
+    signed_names: Container[str] = (),
+) -> Filing:
+    """Of arrays with these lengths, some of which the file says are signed integers."""
+    from sparsel.entries.validation import layout_from_lengths
+
+    shape, dtype, encoding = read_description(described)
     if not (encoding.pos_width and encoding.crd_width):
         raise DataError("the encoding must state posWidth and crdWidth")
+    layout, base = layout_from_lengths(shape, dtype, encoding, lengths), read_base(described)
+    unsigned = (spec for spec in layout.arrays if spec.level is not None and spec.item.kind == "u")
+    return Filing(layout, bool(base) or any(spec.name in signed_names for spec in unsigned), base)
 
 
 def header_of(layout: Layout, format_name: str) -> Header:
     shape, encoding = layout.shape, layout.encoding
     return Header(format_name, len(shape), shape, layout.entries, layout.dtype, encoding=encoding)
-
-
-def mapped_source(
-    layout: Layout, places: Mapping[str, Place], checksums: Mapping[str, Checksum], job: Job
-) -> Source:
-    from sparsel.entries.validation import validate
-
-    storage = MappedStorage(layout, places)
-    storage.lend_to(job)
-    if name := first_corrupt(storage, checksums, job):
-        raise DataError(
-            f"the checksum of {name} is wrong, so the file is corrupt", hint="copy or make it again"
-        )
-    validate(storage, job)
-    return Source.of_storage(storage, job)

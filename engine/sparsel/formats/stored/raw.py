@@ -4,7 +4,6 @@ import os
 import re
 from typing import Any
 
-from sparsel.entries.validation import layout_from_lengths
 from sparsel.formats.base import Reading, Scanned, Writing
 from sparsel.formats.checksums import Checksum
 from sparsel.formats.file_format import FileFormat
@@ -33,16 +32,16 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     file.watch.add(os.path.join(file.path, _MANIFEST))
     with open(_inside(folder, _MANIFEST), "rb") as text:
         described = manifest.parse_object(text.read(MAX_HEADER_BYTES + 1))
-    shape, dtype, encoding = manifest.read_description(described, "raw")
-    manifest.check_widths(encoding)
+    manifest.check_version(described, "raw")
     listed = manifest.member(described, "arrays", dict)
     arrays: dict[str, Any] = {name: manifest.member(listed, name, dict) for name in listed}
     lengths = {name: manifest.member(array, "length", int) for name, array in arrays.items()}
-    layout = layout_from_lengths(shape, dtype, encoding, lengths)
+    signed = [name for name in arrays if str(arrays[name].get("dtype")).startswith("int")]
+    filing = manifest.read_filing(described, lengths, signed)
     paths = {
         name: _inside(folder, manifest.member(array, "file", str)) for name, array in arrays.items()
     }
-    for spec in layout.arrays:
+    for spec in filing.arrays:
         file.watch.add(paths[spec.name])
         size = os.path.getsize(paths[spec.name])
         if size != spec.nbytes or arrays[spec.name].get("dtype") != spec.item.carrier_name:
@@ -52,16 +51,18 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             )
 
     def load() -> Source:
+        from sparsel.formats.stored.loading import mapped_source
+
         checksums = {
             spec.name: Checksum(arrays[spec.name]["crc32"], b"", [spec.name])
-            for spec in layout.arrays
+            for spec in filing.arrays
             if "crc32"
             in arrays[spec.name]  # A program that writes its own folder may leave it out.
         }
         places = {name: (path, 0) for name, path in paths.items()}
-        return manifest.mapped_source(layout, places, checksums, job)
+        return mapped_source(filing, places, checksums, job)
 
-    return Scanned(manifest.header_of(layout, "raw"), load)
+    return Scanned(manifest.header_of(filing.layout, "raw"), load)
 
 
 def _inside(folder: str, name: str) -> str:
@@ -83,11 +84,11 @@ def _check_replaced(folder: str) -> None:
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    specs = result.layout.arrays
+    specs = options.filing.arrays
     places = {spec.name: (os.path.join(output.folder(), f"{spec.name}.bin"), 0) for spec in specs}
     for spec in specs:
         reserve(places[spec.name][0], spec.nbytes)
-    checksums = place_arrays(result, places, job)
+    checksums = place_arrays(result, places, job, filing=options.filing)
     arrays = {
         spec.name: {
             "file": f"{spec.name}.bin",
@@ -98,7 +99,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         for spec in specs
     }
     with open(os.path.join(output.folder(), _MANIFEST), "wb") as file:
-        file.write(manifest.describe(result.layout, arrays=arrays))
+        file.write(manifest.describe(options.filing, arrays=arrays))
 
 
 FORMATS = (
@@ -108,6 +109,8 @@ FORMATS = (
         scan,
         write,
         check_replaced=_check_replaced,
+        takes_signed=True,
+        output_base=0,
         is_divisible=True,
         is_folder=True,
     ),

@@ -40,8 +40,8 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
 def scan_file(path: str, job: Job) -> Scanned:
     import zipfile
 
-    from sparsel.entries.validation import layout_from_lengths
     from sparsel.formats.arrays.numpy_files import blaming_damage
+    from sparsel.formats.stored.loading import mapped_source
 
     with open(path, "rb") as raw, blaming_damage(".spl"), zipfile.ZipFile(raw) as archive:
         if MANIFEST not in archive.namelist():
@@ -51,17 +51,14 @@ def scan_file(path: str, job: Job) -> Scanned:
             )
         with archive.open(MANIFEST) as member:
             described = manifest.parse_object(member.read(MAX_HEADER_BYTES + 1))
-        shape, dtype, encoding = manifest.read_description(described, "spl")
+        manifest.check_version(described, "spl")
         members = {
             info.filename.removesuffix(".npy"): _locate(raw, info)
             for info in archive.infolist()
             if info.filename != MANIFEST
         }
-    manifest.check_widths(encoding)
-    layout = layout_from_lengths(
-        shape, dtype, encoding, {name: member.length for name, member in members.items()}
-    )
-    for spec in layout.arrays:
+    filing = manifest.read_filing(described, {name: each.length for name, each in members.items()})
+    for spec in filing.arrays:
         found = members[spec.name]
         if (
             found.descr != spec.item.descr
@@ -78,9 +75,9 @@ def scan_file(path: str, job: Job) -> Scanned:
             name: Checksum(member.info.CRC, member.header, [name])
             for name, member in members.items()
         }
-        return manifest.mapped_source(layout, places, checksums, job)
+        return mapped_source(filing, places, checksums, job)
 
-    return Scanned(manifest.header_of(layout, "spl"), load)
+    return Scanned(manifest.header_of(filing.layout, "spl"), load)
 
 
 def _locate(raw: IO[bytes], info: "zipfile.ZipInfo") -> _Member:
@@ -99,8 +96,8 @@ def _locate(raw: IO[bytes], info: "zipfile.ZipInfo") -> _Member:
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    members = [Member(MANIFEST, manifest.describe(result.layout))]
-    for spec in result.layout.arrays:
+    members = [Member(MANIFEST, manifest.describe(options.filing))]
+    for spec in options.filing.arrays:
         header = npy_header(spec.item.descr, (spec.length,))
         members.append(Member(f"{spec.name}.npy", header, [spec.name], spec.item.itemsize))
     write_zip(output.file(), members, result, job, _ALIGNMENT, 0o644)

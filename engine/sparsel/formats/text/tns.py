@@ -138,13 +138,14 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> Content
         rank, sizes = len(shape), spaced(shape)
         kept = options.comments if name == "tns-mlir" else ()
         comments = comment_lines((MLIR_MARKER, *kept), "#", output, job)
+        mark = "" if options.filing.base else " indices-start-at-zero"
         headers = {
             "tns-mlir": f"{comments}{rank} {count}\n{sizes}\n",
             "tns-comet": f"{sizes} {count}\n",
-            "sptensor": f"sptensor\n{rank}\n{sizes}\n{count}\n",
+            "sptensor": f"sptensor{mark}\n{rank}\n{sizes}\n{count}\n",
         }
         output.write(headers[name])
-    write_lines(entries, 1, output, job)
+    write_lines(entries, options.filing.base, output, job)
     return Contents(count, dtype)
 
 
@@ -156,6 +157,7 @@ def _dialect(name: str, about: str, ranks: range = ANY_RANK) -> FileFormat:
         write,
         ranks=ranks,
         lacks=COMPLEX,
+        output_base=1,
         lists_entries=True,
         is_lines=True,
         is_divisible=True,
