@@ -101,3 +101,10 @@ size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text);
 
 /* Prints each value followed by the style's separator, and returns the length. */
 size_t spl_print_list(const void *values, spl_type type, size_t count, spl_style style, char *text);
+
+/* ---- print_source.c ---- */
+
+/* Prints integers, doubles or floats as indented lines of C literals, each with a comma after it,
+ * and returns the length. An item needs SPL_VALUE_CHARS bytes. */
+size_t spl_print_initialisers(const void *values, spl_type type, size_t count, size_t per_line,
+                              char *text);

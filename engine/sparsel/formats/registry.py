@@ -66,6 +66,7 @@ _LINES = (
     _Line("arrays.cutlass", "cutlass"),
     _Line("arrays.splatt", "splatt", (".bin",)),
     _Line("lists.smtx", "smtx", (".smtx",)),
+    _Line("stored.c_header", "c", (".h",)),
     _Line("mlir.source", "mlir", (".mlir",)),
     _Line("mlir.printed", "mlir-print", (), _START + rb"---- Sparse Tensor ----"),
 )

@@ -171,3 +171,14 @@ def print_list(values: Items, dtype: ValueType, style: str, scratch: Scratch) ->
     code = getattr(lib, f"SPL_STYLE_{style.upper()}")
     source = values_at(values, dtype, len(values))
     return text[: lib.spl_print_list(source, dtype.code, len(values), code, start_of(text))]
+
+
+def print_initialisers(
+    values: Items, dtype: ValueType, per_line: int, scratch: Scratch
+) -> memoryview:
+    """Whole lines of C literals, for integers, `f64` or `f32`."""
+    require(dtype.kind in "iu" or dtype.name in ("f64", "f32"))
+    text = scratch.take(len(values) * lib.SPL_VALUE_CHARS + TEXT_PADDING)
+    source = values_at(values, dtype, len(values))
+    length = lib.spl_print_initialisers(source, dtype.code, len(values), per_line, start_of(text))
+    return text[:length]
