@@ -12,6 +12,7 @@ from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
+from sparsel.model.labels import Labelling
 from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.job import Job
 
@@ -36,6 +37,7 @@ class Source(NamedTuple):
     # Returns errors that give the lines of the first few duplicates that are still in some entries.
     find_duplicates: Callable[[Entries, int], list[DataError]] | None = None
     operands: Operands | None = None  # Set while a shortcut could start from them.
+    labelling: Labelling | None = None
 
     @classmethod
     def of_storage(cls, storage: Storage, job: Job) -> "Source":
