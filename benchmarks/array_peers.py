@@ -5,6 +5,7 @@ Each loads only the libraries that it needs. The reports find less than sparsel'
 
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def with_scipy(change: Callable[..., Any]) -> Callable[..., None]:
         from scipy import sparse
 
         answer = change(sparse, *map(sparse.load_npz, paths[:-1]))
-        if sparse.issparse(answer):
+        if hasattr(answer, "nnz"):
             sparse.save_npz(paths[-1], answer, compressed=False)
         else:
             print(answer)
@@ -41,7 +42,7 @@ def compacted(stored: Arrays) -> Arrays:
     seen[columns] = True
     numbers = seen.cumsum(dtype=np.int32) - seen
     kept = np.append(starts[:-1][starts[:-1] < starts[1:]], starts[-1])
-    return as_csr(np.count_nonzero(seen), kept, numbers.take(columns), stored["data"])
+    return as_csr(int(seen.sum()), kept, numbers.take(columns), stored["data"])
 
 
 def nonzeros(table: Any) -> Arrays:
@@ -85,9 +86,8 @@ def convert_one(source: str, folder: str) -> None:
 def convert_many(*paths: str) -> None:
     from multiprocessing import get_context
 
-    from scipy.io import _fast_matrix_market
-
-    _fast_matrix_market.PARALLELISM = 1  # Starting threads takes longer than a small file.
+    reader: Any = import_module("scipy.io._fast_matrix_market")
+    reader.PARALLELISM = 1  # Starting threads takes longer than a small file.
     with get_context("fork").Pool() as pool:
         pool.starmap(convert_one, [(path, paths[-1]) for path in paths[:-1]])
 

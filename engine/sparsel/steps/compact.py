@@ -74,7 +74,7 @@ class Compact(Step):
         compacted = source.changed(entries)
         if changes and has_tables and source.operands and len(source.operands.inputs) == 1:
             storage = renumbered(source.operands.inputs[0], changes, job)
-            return compacted._replace(operands=storage and Operands((storage,)))
+            return compacted._replace(operands=Operands((storage,)) if storage else None)
         return compacted
 
 
