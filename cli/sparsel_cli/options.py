@@ -115,7 +115,12 @@ PosWidth = Annotated[
     int | None, option(value="BITS", help="Bits per position: 8, 16, 32 or 64.", panel=_RESULT)
 ]
 CrdWidth = Annotated[
-    int | None, option(value="BITS", help="Bits per coordinate: 8, 16, 32 or 64.", panel=_RESULT)
+    int | None,
+    option(
+        value="BITS",
+        help="Bits per coordinate: 8, 16, 32 or 64, or packed in 1, 2 or 4.",
+        panel=_RESULT,
+    ),
 ]
 Zeros = Annotated[
     str,

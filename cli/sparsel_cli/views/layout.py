@@ -87,7 +87,7 @@ def _array(tensor: Tensor, spec: ArraySpec) -> Array:
 
 
 def _widths(specs: list[ArraySpec]) -> str:
-    bits = dict.fromkeys(str(8 * spec.dtype.itemsize) for spec in specs)
+    bits = dict.fromkeys(str(spec.bits) for spec in specs)
     return f"{'/'.join(bits)} bit" if bits else "-"
 
 

@@ -10,12 +10,28 @@ from sparsel.model.limits import MAX_ENCODING_CHARS, MAX_RANK
 from sparsel.model.shapes import Shape, check_shape
 
 WIDTHS = (8, 16, 32, 64)
+PACKED_WIDTHS = (1, 2, 4)  # Of unsigned coordinates only, and never by default.
 _REMEMBERED = 64  # Every stage of every job asks the same of the same few encodings.
 
 
 def check_width(width: int | None) -> None:
     if width is not None and width not in WIDTHS:
-        raise UsageError(f"{width} is not a width", hint="use 8, 16, 32 or 64")
+        packed = "; only coordinates are packed" * (width in PACKED_WIDTHS)
+        raise UsageError(f"{width} is not a width", hint=f"use 8, 16, 32 or 64{packed}")
+
+
+def check_crd_width(width: int | None, levels: tuple[Level, ...] = ()) -> None:
+    if width not in (None, *WIDTHS, *PACKED_WIDTHS):
+        raise UsageError(
+            f"{width} is not a width", hint="use 8, 16, 32 or 64, or pack them in 1, 2 or 4"
+        )
+    for depth, level in enumerate(levels) if width in PACKED_WIDTHS else ():
+        if level.is_signed:
+            raise UsageError(
+                f"level {depth} ({level}) has signed coordinates, "
+                f"which cannot be packed in {width} bits",
+                hint="use a coordinate width of 8 or more",
+            )
 
 
 class Encoding:
@@ -42,7 +58,7 @@ class Encoding:
             raise UsageError(f"the encoding has rank {rank}, above the limit of {MAX_RANK}")
         check_levels(rank, levels)
         check_width(pos_width)
-        check_width(crd_width)
+        check_crd_width(crd_width, levels)
         vars(self).update(rank=rank, levels=levels, pos_width=pos_width, crd_width=crd_width)
 
     def __setattr__(self, name: str, value: Any = None) -> None:
@@ -118,11 +134,16 @@ class Encoding:
         """That of the padded or sliced level, if there is one."""
         return next((at for at, level in enumerate(self.levels) if level.traits.pads), None)
 
+    @property
+    def is_packed(self) -> bool:
+        """Whether files hold several coordinates in a byte."""
+        return self.crd_width in PACKED_WIDTHS
+
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
         if pos_width is self.pos_width and crd_width is self.crd_width:
             return self
         check_width(pos_width)
-        check_width(crd_width)
+        check_crd_width(crd_width, self.levels)
         changed = object.__new__(Encoding)  # The levels have been checked.
         vars(changed).update(vars(self), pos_width=pos_width, crd_width=crd_width)
         return changed

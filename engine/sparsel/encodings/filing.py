@@ -16,6 +16,8 @@ class Filing(NamedTuple):
         return [self.filed(spec) for spec in self.layout.arrays]
 
     def filed(self, spec: ArraySpec) -> ArraySpec:
+        if spec.bits < 8:
+            return ArraySpec(spec.role, spec.level, spec.item, spec.nbytes)
         if self.is_signed and spec.level is not None:
             return spec._replace(item=integer_type(spec.item.itemsize, signed=True))
         return spec

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from sparsel.encodings.encoding import WIDTHS, Encoding
+from sparsel.encodings.encoding import PACKED_WIDTHS, WIDTHS, Encoding
 from sparsel.encodings.levels import Level
 from sparsel.model.dtypes import BOOL, PATTERN, ValueType, integer_type
 from sparsel.model.shapes import Shape
@@ -29,8 +29,34 @@ class ArraySpec(NamedTuple):
         return self.role if self.level is None else f"{self.role}_{self.level}"
 
     @property
+    def bits(self) -> int:
+        """Of an item in a file."""
+        return 8 * self.item.itemsize
+
+    @property
     def nbytes(self) -> int:
+        return -(-self.length * self.bits // 8)
+
+    @property
+    def held_bytes(self) -> int:
+        """In memory, where even a packed coordinate has a byte to itself."""
         return self.length * self.item.itemsize
+
+
+class PackedSpec(ArraySpec):
+    """Coordinates of which a file holds several in each byte."""
+
+    _bits: int
+
+    @classmethod
+    def of(cls, spec: ArraySpec, bits: int) -> "PackedSpec":
+        packed = cls(*spec)
+        packed._bits = bits
+        return packed
+
+    @property
+    def bits(self) -> int:
+        return self._bits
 
 
 class Layout(NamedTuple):
@@ -53,6 +79,12 @@ class Layout(NamedTuple):
     @property
     def nbytes(self) -> int:
         return _arrays_of(self.encoding, self.dtype, tuple(self.nodes))[1]
+
+    @property
+    def held_bytes(self) -> int:
+        if self.encoding.is_packed:
+            return sum(spec.held_bytes for spec in self.arrays)
+        return self.nbytes
 
     def parents(self, depth: int) -> int:
         return self.nodes[depth - 1] if depth else 1
@@ -87,6 +119,8 @@ def _arrays_of(
             item = index_type(encoding.crd_width, level.is_signed)
             length = counts[depth - 1] * max(level.slots, 0) if level.shared else nodes[depth]
             specs.append(ArraySpec("coordinates", depth, item, length))
+            if encoding.crd_width in PACKED_WIDTHS:
+                specs[-1] = PackedSpec.of(specs[-1], encoding.crd_width)
     if dtype.itemsize:
         specs.append(ArraySpec("values", None, dtype, counts[-1]))
     return tuple(specs), sum(spec.nbytes for spec in specs)
@@ -94,7 +128,7 @@ def _arrays_of(
 
 def index_type(width: int | None, signed: bool = False) -> ValueType:
     assert width is not None
-    return integer_type(width // 8, signed)
+    return integer_type(max(width // 8, 1), signed)
 
 
 def count_nodes(encoding: Encoding, shape: Shape, opened: Sequence[int]) -> tuple[int, ...]:

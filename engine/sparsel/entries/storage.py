@@ -198,9 +198,9 @@ class MappedStorage(Storage):
                 if isinstance(place, bytes)
                 else (self._maps[place[0]].data, place[1])
             )
-            if offset + spec.nbytes > len(data):
+            if offset + spec.held_bytes > len(data):
                 raise DataError(f"the file ends inside {spec.name}", hint="it may be truncated")
-            arrays[spec.name] = data[offset : offset + spec.nbytes]
+            arrays[spec.name] = data[offset : offset + spec.held_bytes]
         super().__init__(layout, arrays, strict)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -210,8 +210,8 @@ class MappedStorage(Storage):
     def lend_to(self, job: Job, is_borrowed: bool = False) -> None:
         """Where the job has room, pages stay mapped, so that each is faulted in only once."""
         self.is_borrowed, use = is_borrowed, self._use
-        if not job.cluster and job.has_room(4 * self.layout.nbytes):
-            job.charge(self.layout.nbytes)
+        if not job.cluster and job.has_room(4 * self.layout.held_bytes):
+            job.charge(self.layout.held_bytes)
             use.is_resident = True
         # A tensor that outlives its job is its owner's to protect.
         job.enter(lambda: vars(use).update(is_resident=False, is_watched=False))

@@ -83,6 +83,7 @@ class Destination(NamedTuple):
         """Refuse what the headers settle. `origin` is the input's format, if that is known."""
         format_ = self._format_for(origin) if origin else self.format
         if format_:
+            self.indexing.check(format_, target.stated_widths[1])
             self._refuse(format_, outline._replace(dtype=target.dtype or outline.dtype), None)
             if format_.settle:
                 outline, target = format_.settle(outline, target)
@@ -91,7 +92,6 @@ class Destination(NamedTuple):
             self._refuse(format_, outline, encoding)
 
     def _refuse(self, format_: FileFormat, outline: Outline, encoding: Encoding | None) -> None:
-        self.indexing.check(format_)
         with blaming(self._name):
             if lack := format_.lack(outline):
                 raise cannot_hold(format_.name, lack, lambda other: not other.lack(outline))

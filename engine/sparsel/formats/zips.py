@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING
 
+from sparsel.encodings.filing import Filing
 from sparsel.encodings.layout import Layout
 from sparsel.formats.zip_headers import Entry, directory
 from sparsel.model.spans import spans
@@ -42,13 +43,14 @@ def write_zip(
     job: Job,
     alignment: int = 0,
     mode: int = 0o600,
+    filing: Filing | None = None,
 ) -> int:
     """Returns the bytes of the arrays and repeated items."""
     if job.tuning.fast_paths and not job.cluster and _is_small(members, result.layout):
         return _write_at_once(path, members, result, job, alignment, mode)
     from isal.isal_zlib import crc32, crc32_combine
 
-    lengths = {spec.name: spec.length for spec in result.layout.arrays}
+    lengths = {spec.name: spec.length for spec in (filing or result.layout).arrays}
     entries, places, sizes, end, total = [], {}, {}, 0, 0
     for member in members:
         entry = Entry(member.name, end, alignment, mode)
@@ -60,7 +62,7 @@ def write_zip(
         entry.size, total = end - entry.start, total + end - first
         entries.append(entry)
     reserve(path, end)
-    checksums = place_arrays(result, places, job, sizes)
+    checksums = place_arrays(result, places, job, sizes, filing)
 
     with open(path, "r+b") as file:
         for entry, member in zip(entries, members, strict=True):
@@ -81,14 +83,14 @@ def write_zip(
 
 
 def _is_small(members: Sequence[Member], layout: Layout) -> bool:
-    """And with no array to widen."""
+    """And with no array to widen or pack."""
     sizes = {spec.name: spec.item.itemsize for spec in layout.arrays}
     for member in members:
         if member.repeats > _REPEATS or (
             member.arrays and sizes[member.arrays[0]] != member.item_size
         ):
             return False
-    return layout.nbytes <= _SMALL_BYTES
+    return layout.nbytes <= _SMALL_BYTES and not layout.encoding.is_packed
 
 
 def _write_at_once(

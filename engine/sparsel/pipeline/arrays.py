@@ -217,12 +217,15 @@ def level_storage(
 
 def _retyped(array: Array, spec: ArraySpec, job: Job) -> Array:
     dtype = spec.dtype
-    if array.dtype != dtype and len(array):
+    if (array.dtype != dtype or spec.bits < 8) and len(array):
         limits = np.iinfo(dtype)
+        most, room = (
+            (2**spec.bits - 1, f"{spec.bits} bits") if spec.bits < 8 else (limits.max, dtype)
+        )
         ends = [int(end) for block in paging.blocks(array) for end in (block.min(), block.max())]
         for extreme in (min(ends), max(ends)):
-            if not limits.min <= extreme <= limits.max:
-                raise DataError(f"{spec.name} holds {extreme}, which does not fit {dtype}")
+            if not limits.min <= extreme <= most:
+                raise DataError(f"{spec.name} holds {extreme}, which does not fit {room}")
     if array.itemsize == dtype.itemsize:
         return array.view(dtype)
     return paging.copied(array, dtype, job)

@@ -77,7 +77,7 @@ class Stored(NamedTuple):
         if self.held.is_borrowed:
             return _whole(self, job)
         if any(map(is_paged, self.held.arrays.values())):
-            job.afford(self.layout.nbytes, "the whole tensor", alone=True)
+            job.afford(self.layout.held_bytes, "the whole tensor", alone=True)
         return self.held
 
     def paged(self, job: Job) -> Storage:
@@ -148,14 +148,14 @@ class Unassembled(NamedTuple):
 
 
 def _whole(result: Result, job: Job) -> Storage:
-    job.afford(result.layout.nbytes, "the whole tensor", alone=True)
+    job.afford(result.layout.held_bytes, "the whole tensor", alone=True)
     return _paged(result, job) if job.settings.memory else _in_memory(result, job)
 
 
 def _paged(result: Result, job: Job) -> Storage:
     from sparsel.entries.paging import Draft, PagedStorage
 
-    if job.has_room(result.layout.nbytes):
+    if job.has_room(result.layout.held_bytes):
         return _in_memory(result, job)
     drafts = {spec.name: Draft(spec.length, spec.dtype, job) for spec in result.layout.arrays}
 

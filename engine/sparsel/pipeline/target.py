@@ -4,11 +4,13 @@ from typing import TypedDict
 
 from sparsel.encodings.encoding import (
     Encoding,
+    check_crd_width,
     check_width,
     expand_file,
     fit_blocks,
     holds_duplicates,
 )
+from sparsel.encodings.levels import Level
 from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.errors import DataError, EncodingError, choose
 from sparsel.model.shapes import Outline
@@ -67,11 +69,12 @@ class Target(NamedTuple):
         duplicates: str | None = None,
     ) -> "Target":
         """Refuse a bad option now, rather than after reading a large file."""
+        levels: tuple[Level, ...] = ()
         if encoding is not None:
             encoding = expand_file(encoding) if isinstance(encoding, str) else encoding
-            Encoding.parse(encoding)
+            levels = Encoding.parse(encoding).levels
         check_width(pos_width)
-        check_width(crd_width)
+        check_crd_width(crd_width, levels)
         chosen_type = None if dtype is None else value_type(dtype)
         zeros = choose("choice of zeros", zeros, ZEROS)
         if duplicates is not None:

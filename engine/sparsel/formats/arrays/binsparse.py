@@ -248,6 +248,7 @@ def _index_types(layout: Layout, options: Writing, for_finch: bool) -> dict[str,
     # Finch counts from 1, and holds the sizes too, in these types.
     ends = greatest_position(layout.encoding, layout.nodes) + 1, max(layout.shape, default=0)
     for role, bits, end in zip(members.ROLES, options.widths, ends, strict=True):
+        bits = bits and max(bits, 8)  # It packs nothing.
         if bits and not (for_finch and end >= 2**bits):
             types[role] = integer_type(bits // 8, signed=bits >= 32 and end < 2 ** (bits - 1))
     return types

@@ -56,7 +56,7 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
 
 def _copied_bytes(layout: Layout) -> int:
     """What `mlir_arrays` takes. Loose positions count twice, as they are read whole too."""
-    levels, sizes = layout.encoding.levels, {spec.name: spec.nbytes for spec in layout.arrays}
+    levels, sizes = layout.encoding.levels, {spec.name: spec.held_bytes for spec in layout.arrays}
     loose = [depth for depth, level in enumerate(levels) if level.traits.allows_gaps]
     table = sum(sizes[f"coordinates_{depth}"] for depth in interleaved_levels(levels))
     return table + 2 * sum(sizes[f"positions_{depth}"] for depth in loose)

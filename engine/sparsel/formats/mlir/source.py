@@ -13,6 +13,7 @@ from sparsel.formats.lists.writing import write_list
 from sparsel.formats.mlir.printed import interleaved_levels, mlir_arrays
 from sparsel.formats.registry import cannot_hold, keeps_everything
 from sparsel.model.dtypes import F64, PATTERN, Array, ValueType
+from sparsel.model.errors import DataError
 from sparsel.model.shapes import Outline, Shape
 from sparsel.model.spans import spans
 from sparsel.native.buffers import Scratch
@@ -128,6 +129,11 @@ def _check(outline: Outline, encoding: Encoding | None, symmetry: str) -> None:
     )
     if obstacle:
         raise cannot_hold("mlir", obstacle, keeps_everything)
+    if encoding and encoding.is_packed:
+        raise DataError(
+            f"the mlir format cannot hold packed {encoding.crd_width}-bit coordinates",
+            hint="pass --crd-width 8 or more",
+        )
 
 
 def _shape_obstacle(shape: Shape) -> str | None:

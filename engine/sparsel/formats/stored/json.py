@@ -56,7 +56,7 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             for level, items in manifest.member({role: {}, **described}, role, dict).items()
         }
         storage = level_storage(shape, encoding, indices, _values(values, dtype, job), job)
-        job.charge(storage.layout.nbytes)
+        job.charge(storage.layout.held_bytes)
         if storage.layout.entries != len(values):
             raise DataError(
                 f"values has {len(values):,} items, "

@@ -21,7 +21,7 @@ def version_of(filing: Filing) -> int:
     """The first version that can describe the tensor, so that older programs open all they can."""
     encoding = filing.layout.encoding
     bare = Encoding(encoding.rank, encoding.levels, encoding.pos_width, encoding.crd_width)
-    if filing.is_signed or str(encoding) != str(bare):
+    if filing.is_signed or encoding.is_packed or str(encoding) != str(bare):
         return 2
     return max((level.traits.format_version for level in encoding.levels), default=1)
 
@@ -107,9 +107,16 @@ def read_filing(
     shape, dtype, encoding = read_description(described)
     if not (encoding.pos_width and encoding.crd_width):
         raise DataError("the encoding must state posWidth and crdWidth")
+    if encoding.is_packed:
+        from sparsel.formats.stored.packed_lengths import unpacked_lengths
+
+        lengths = unpacked_lengths(shape, dtype, encoding, lengths, described.get("entries"))
     layout, base = layout_from_lengths(shape, dtype, encoding, lengths), read_base(described)
     unsigned = (spec for spec in layout.arrays if spec.level is not None and spec.item.kind == "u")
-    return Filing(layout, bool(base) or any(spec.name in signed_names for spec in unsigned), base)
+    is_signed = bool(base) or any(spec.name in signed_names for spec in unsigned)
+    if is_signed and encoding.is_packed:
+        raise DataError("packed coordinates must be unsigned, and count from 0")
+    return Filing(layout, is_signed, base)
 
 
 def header_of(layout: Layout, format_name: str) -> Header:

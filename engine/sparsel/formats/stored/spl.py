@@ -100,7 +100,7 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     for spec in options.filing.arrays:
         header = npy_header(spec.item.descr, (spec.length,))
         members.append(Member(f"{spec.name}.npy", header, [spec.name], spec.item.itemsize))
-    write_zip(output.file(), members, result, job, _ALIGNMENT, 0o644)
+    write_zip(output.file(), members, result, job, _ALIGNMENT, 0o644, options.filing)
 
 
 FORMATS = (FileFormat("spl", "Level arrays in one file", scan, write, is_divisible=True),)

@@ -68,7 +68,9 @@ def filled(
     """In memory, if there is room. Arrays that are alike in `shared` are not copied."""
     alike = shared.layout.arrays if shared else []
     new = [spec for spec in layout.arrays if spec not in alike]
-    if not job.has_room(sum(spec.nbytes for spec in new) + (shared.layout.nbytes if shared else 0)):
+    if not job.has_room(
+        sum(spec.held_bytes for spec in new) + (shared.layout.held_bytes if shared else 0)
+    ):
         return None
     arrays = {spec.name: zeroed(spec.length, spec.item.itemsize, job) for spec in new}
     list(job.map(lambda task, scratch: task.fill(arrays, scratch), tasks))

@@ -28,7 +28,7 @@ def _suits(request: Request) -> bool:
 def _splice(request: Request, job: Job) -> Result | None:
     inputs, depth = request.inputs, len(request.encoding.levels) - 1
     layout = request.layout((*inputs[0].layout.nodes[:-1], request.entries))
-    size = sum(each.layout.nbytes for each in inputs)
+    size = sum(each.layout.held_bytes for each in inputs)
     if not layout or not (len(inputs) <= _FEW_INPUTS or job.has_room(size)):
         return None
     offsets = accumulate((each.layout.shape[request.dimension] for each in inputs), initial=0)

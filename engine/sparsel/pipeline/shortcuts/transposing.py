@@ -40,7 +40,7 @@ def _transpose(request: Request, job: Job) -> Result | None:
     layout = request.layout((width, entries))
     if not (layout and entries and width <= _MOST_BANDS << _WIDEST_BAND_BITS):
         return None
-    if not job.has_room(layout.nbytes + 2 * entries + matrix.layout.nbytes):
+    if not job.has_room(layout.held_bytes + 2 * entries + matrix.layout.held_bytes):
         return None  # The general path can spill its sort.
     bands = min(-(-2 * entries // job.tuning.bucket_entries), _MOST_BANDS)
     shift = min(((width - 1) // bands).bit_length(), _WIDEST_BAND_BITS)
