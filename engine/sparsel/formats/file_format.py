@@ -75,7 +75,8 @@ class FileFormat(NamedTuple):
             is_only_scalars = self.ranks == NO_SCALARS
             return "a scalar" if is_only_scalars else f"a tensor of rank {outline.rank}"
         if outline.dtype.name in self.lacks:
-            return f"{'complex' if outline.dtype.kind == 'c' else outline.dtype} values"
+            is_any_complex = outline.dtype.kind == "c" and set(COMPLEX) <= set(self.lacks)
+            return f"{'complex' if is_any_complex else outline.dtype} values"
         return None
 
     @property

@@ -6,8 +6,9 @@ from sparsel.formats.arrays import safetensors_index
 from sparsel.formats.arrays.safetensors_file import Directory, read_directory
 from sparsel.formats.arrays.safetensors_values import dense_source, read_as, warn_of_widening
 from sparsel.formats.base import Header, Reading, Scanned
-from sparsel.formats.choosing import NoMemberPicked, of_member, pick
+from sparsel.formats.choosing import NoMemberPicked, no_members, of_member, pick
 from sparsel.formats.file_format import FileFormat
+from sparsel.formats.stored import safetensors as stored
 from sparsel.model.errors import DataError, quote
 from sparsel.model.shapes import check_shape
 from sparsel.pipeline.source import Source
@@ -20,6 +21,10 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
         name, shard = safetensors_index.open_shard(file, options, job)
         return _scan_member(*shard, name, options._replace(member=name), job)
     directory = read_directory(file.stream, file.size)
+    if stored.KEY in directory.metadata and options.member not in directory.arrays:
+        if options.member is not None:
+            raise no_members("a safetensors file that sparsel wrote")
+        return stored.scan(file, directory, job)
     name = pick("safetensors", directory.members, options).name
     return _scan_member(file, directory, name, options, job)
 
@@ -50,6 +55,14 @@ def _scan_member(
 
 FORMATS = (
     FileFormat(
-        "safetensors", "A checkpoint's named arrays", scan, has_members=True, is_divisible=True
+        "safetensors",
+        "A checkpoint's named arrays, or level arrays",
+        scan,
+        stored.write,
+        lacks=("c128",),
+        takes_signed=True,
+        output_base=0,
+        has_members=True,
+        is_divisible=True,
     ),
 )
