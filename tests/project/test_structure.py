@@ -89,6 +89,8 @@ def test_only_encodings_compares_the_name_of_a_level_format():
         and not path.is_relative_to(ENGINE / "encodings")
         # Binsparse has a level of its own called dense.
         and not (path.stem == "binsparse_levels" and ast.unparse(node).startswith("kind "))
+        # And batch is also a command.
+        and not (path.stem in ("main", "job_file") and "'batch'" in ast.unparse(node))
         and any(
             isinstance(part, ast.Constant) and part.value in level_formats.FORMATS
             for part in ast.walk(node)

@@ -139,6 +139,13 @@ class Encoding:
         """Whether files hold several coordinates in a byte."""
         return self.crd_width in PACKED_WIDTHS
 
+    @property
+    def batch_levels(self) -> int:
+        """How many of the leading levels are batch."""
+        if self.levels and self.levels[0].traits.is_batch:
+            return sum(level.traits.is_batch for level in self.levels)
+        return 0
+
     def with_widths(self, pos_width: int | None, crd_width: int | None) -> "Encoding":
         if pos_width is self.pos_width and crd_width is self.crd_width:
             return self

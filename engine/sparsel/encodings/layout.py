@@ -86,6 +86,11 @@ class Layout(NamedTuple):
             return sum(spec.held_bytes for spec in self.arrays)
         return self.nbytes
 
+    @property
+    def batches(self) -> int:
+        """How many there are; 1 without batch levels."""
+        return _count_batches(self.encoding, self.nodes)
+
     def parents(self, depth: int) -> int:
         return self.nodes[depth - 1] if depth else 1
 
@@ -110,10 +115,11 @@ def _arrays_of(
     encoding: Encoding, dtype: ValueType, nodes: tuple[int, ...]
 ) -> tuple[tuple[ArraySpec, ...], int]:
     """The arrays, and their bytes. Remembered, since every stage of a job asks again."""
-    specs, counts = [], (1, *nodes)
+    specs, counts, batches = [], (1, *nodes), _count_batches(encoding, nodes)
     for depth, level in enumerate(encoding.levels):
         if level.traits.positions_per_parent:
-            length = level.traits.positions_length(counts[depth], level.slots)
+            parents = counts[depth] // (batches or 1)
+            length = batches * level.traits.positions_length(parents, level.slots)
             specs.append(ArraySpec("positions", depth, index_type(encoding.pos_width), length))
         if level.traits.has_coordinates:
             item = index_type(encoding.crd_width, level.is_signed)
@@ -124,6 +130,10 @@ def _arrays_of(
     if dtype.itemsize:
         specs.append(ArraySpec("values", None, dtype, counts[-1]))
     return tuple(specs), sum(spec.nbytes for spec in specs)
+
+
+def _count_batches(encoding: Encoding, nodes: Sequence[int]) -> int:
+    return nodes[depth - 1] if (depth := encoding.batch_levels) else 1
 
 
 def index_type(width: int | None, signed: bool = False) -> ValueType:
@@ -158,7 +168,8 @@ def coordinate_range(level: Level, shape: Shape) -> tuple[int, int]:
 
 def greatest_position(encoding: Encoding, nodes: Sequence[int]) -> int:
     counts = zip(encoding.levels, nodes, strict=True)
-    return max((count for level, count in counts if level.traits.positions_per_parent), default=0)
+    most = max((count for level, count in counts if level.traits.positions_per_parent), default=0)
+    return most // (_count_batches(encoding, nodes) or 1)
 
 
 def with_default_widths(encoding: Encoding, shape: Shape, nodes: Sequence[int]) -> Encoding:

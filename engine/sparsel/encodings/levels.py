@@ -77,6 +77,8 @@ def check_levels(rank: int, levels: Sequence[Level]) -> None:
     for depth, level in enumerate(levels):
         problem = _level_problem(level, is_last=depth == len(levels) - 1)
         problem = problem or _padding_problem(levels, depth)
+        if level.traits.is_batch and depth and not levels[depth - 1].traits.is_batch:
+            problem = "only leading levels can be batch"
         if problem:
             raise UsageError(f"level {depth} ({level}) is impossible: {problem}")
     axes = [level.axis for level in levels]

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from sparsel.encodings.batches import batching, uneven
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout, count_nodes
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError
 from sparsel.model.shapes import Shape
+from sparsel.native.batched import find_bad_restart
 
 
 def drop_spare_slots(
@@ -25,6 +27,8 @@ def drop_spare_slots(
 
 def close_gaps(arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
     """Return the arrays, whose lengths suit `layout`, without the nodes that no span reaches."""
+    if layout.batches != 1:
+        return _close_batches(arrays, layout)
     closed = dict(arrays)
     kept: Array | None = None  # The old position of each node that stays, once there is a gap.
     for depth, level in enumerate(layout.encoding.levels):
@@ -40,6 +44,36 @@ def close_gaps(arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
     if kept is not None and "values" in arrays:
         closed["values"] = arrays["values"][kept]
     return closed
+
+
+def _close_batches(arrays: dict[str, Array], layout: Layout) -> dict[str, Array]:
+    """Each batch is packed by itself, so its gaps are closed by themselves."""
+    levels, batches = layout.encoding.levels, layout.batches
+    positions = {
+        at: arrays[name] for at in range(len(levels)) if (name := f"positions_{at}") in arrays
+    }
+    if all(
+        find_bad_restart(batching(layout, depth), items, range(len(items))) is None
+        for depth, items in positions.items()
+    ):
+        return arrays
+    one = layout._replace(nodes=tuple(-(-nodes // batches) for nodes in layout.nodes))
+    tables = {name: array.reshape(batches, len(array) // batches) for name, array in arrays.items()}
+    closed: list[dict[str, Array]] = []
+    for batch in range(batches):
+        closed.append(close_gaps({name: table[batch] for name, table in tables.items()}, one))
+        for depth in positions:
+            nodes, first_nodes = (len(closed[at][f"coordinates_{depth}"]) for at in (batch, 0))
+            if nodes != first_nodes:
+                raise uneven(layout, depth, batch, nodes, first_nodes)
+    return {
+        name: np.concatenate(
+            [each[name] for each in closed],
+            dtype=np.int64 if name.startswith("positions") else array.dtype,
+            casting="unsafe",
+        )
+        for name, array in arrays.items()
+    }
 
 
 def _filled(kept: Array, fanout: int, layout: Layout, depth: int) -> Array:

@@ -90,6 +90,7 @@ class Storage:
                 fanout=level.fanout(layout.shape),
                 is_root=depth == 0,
                 slots=self._slots(depth) if level.traits.pads else None,
+                batches=layout.batches,
             )
             for depth, level in enumerate(layout.encoding.levels)
         ]

@@ -31,6 +31,10 @@ def layout_from_lengths(
     if encoding.padded_depth is not None:
         encoding = _with_implied_slots(encoding, shape, opened)
     layout = Layout(shape, dtype, encoding, count_nodes(encoding, shape, opened))
+    if encoding.batch_levels:
+        from sparsel.entries.batch_checks import check_shares
+
+        check_shares(layout)
     any_widths = layout._replace(encoding=encoding.with_widths(64, 64))  # They may be unstated.
     wanted = {spec.name: spec.length for spec in any_widths.arrays}
     for name in wanted:
@@ -115,6 +119,13 @@ def _search(
 def _check_positions(storage: Storage, depth: int, job: Job) -> None:
     name, nodes = f"positions_{depth}", storage.layout.nodes[depth]
     positions = storage.items[name]
+    if storage.layout.encoding.batch_levels:
+        from sparsel.entries.batch_checks import bad_position, find_bad_position
+
+        at = _first(storage, partial(find_bad_position, depth), len(positions), job)
+        if at is not None:
+            raise bad_position(storage, depth, at)
+        return
     first, last = (int(positions[0]), int(positions[-1])) if len(positions) else (0, 0)
     if (first, last) != (0, nodes):
         raise DataError(
@@ -149,6 +160,7 @@ def _check_order(storage: Storage, depth: int, job: Job) -> bool:
     while not level.unique and end < len(levels) and levels[end].traits.is_branchless:
         end += 1
     is_plain = level.traits.positions_per_parent == 1 and not level.axis.is_diagonal
+    is_plain = is_plain and storage.layout.batches == 1
     if is_plain and end == depth + 1 and _siblings_ascend(storage, depth, job):
         return True
     at = _first(storage, partial(_find_disorder, range(depth, end), True), nodes, job)

@@ -122,6 +122,10 @@ def _convert(
             result: Result = Padded(sorted_, encoding, job, widen, inherited, lists_fill)
         else:
             result = Unassembled(sorted_, plan_layout(sorted_, job, *widen), lists_fill)
+        if encoding.batch_levels:
+            from sparsel.pipeline.batching import check_even
+
+            check_even(sorted_, result.layout, job)
     except EncodingError:  # Another encoding may be tried.
         sorted_.discard(job)
         raise

@@ -136,9 +136,12 @@ class Unassembled(NamedTuple):
         return self.sorted.entries()
 
     def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
-        return assembly_tasks(
-            self.sorted, self.layout, min(job.work_bytes // 2, _WINDOW_BYTES), job
-        )
+        most_bytes = min(job.work_bytes // 2, _WINDOW_BYTES)
+        if self.layout.encoding.batch_levels:
+            from sparsel.pipeline.batching import batched_tasks
+
+            return batched_tasks(self.sorted, self.layout, most_bytes, job)
+        return assembly_tasks(self.sorted, self.layout, most_bytes, job)
 
     def storage(self, job: Job) -> Storage:
         return _whole(self, job)

@@ -1,5 +1,6 @@
 """The formats that a level can have. Other code asks a format, and never compares its name."""
 
+from sparsel.encodings.level_formats.batch import Batch
 from sparsel.encodings.level_formats.compressed import Compressed
 from sparsel.encodings.level_formats.dense import Dense
 from sparsel.encodings.level_formats.diagonal_run import Range
@@ -13,6 +14,6 @@ FORMATS = {
     each.name: each
     for each in (
         *(Dense(), Compressed(), LooseCompressed(), Singleton(), Structured(), Range()),
-        *(Padded(), Sliced()),
+        *(Padded(), Sliced(), Batch()),
     )
 }

@@ -19,6 +19,7 @@ class StoredLevel(NamedTuple):
     fanout: int
     is_root: bool
     slots: Slots | None = None  # Where they lie, in a level that pads.
+    batches: int = 1  # Positions restart in each.
 
 
 class LevelFormat:
@@ -31,6 +32,7 @@ class LevelFormat:
     has_coordinates = True
     fills = False  # It has the same number of children under every parent, entries or not.
     is_full = False  # Those are all the coordinates of its axis.
+    is_batch = False  # Each of its nodes is packed by itself.
     is_branchless = False  # Every parent has exactly one child.
     allows_gaps = False  # Arrays from elsewhere may hold nodes that no parent reaches.
     holds_diagonals = False  # Its axis may be a diagonal.

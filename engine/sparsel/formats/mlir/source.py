@@ -146,6 +146,8 @@ def _level_obstacle(levels: tuple[Level, ...]) -> str | None:
     """What MLIR's verifier, or its sparse_tensor.assemble, would refuse."""
     if padded := [level.format for level in levels if level.traits.pads]:
         return f"a {padded[0]} level"
+    if any(level.traits.is_batch for level in levels):
+        return "batch levels"
     axes = [level.axis for level in levels]
     for depth, axis in enumerate(axes):
         if axis.is_diagonal:

@@ -10,6 +10,7 @@ from sparsel.pipeline.shortcuts import (
     copying,
     grouping,
     padding,
+    restarting,
     sifting,
     splicing,
     transposing,
@@ -25,6 +26,7 @@ SHORTCUTS = (
     grouping.SHORTCUT,
     sifting.SHORTCUT,
     padding.SHORTCUT,
+    restarting.SHORTCUT,
 )
 
 

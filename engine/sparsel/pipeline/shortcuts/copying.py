@@ -13,7 +13,7 @@ from sparsel.pipeline.windows import ArrayTask, constants, copies
 from sparsel.runtime.job import Job
 
 
-def _suits(request: Request) -> bool:
+def can_copy(request: Request) -> bool:
     """Dense levels, if any, over compressed ones or COO."""
     return (
         request.keeps_levels
@@ -72,4 +72,4 @@ def _index_tasks(
     return tasks
 
 
-SHORTCUT = Shortcut(_suits, _copy)
+SHORTCUT = Shortcut(can_copy, _copy)
