@@ -66,7 +66,7 @@ def test_every_encoding(tmp_path, format):
     dense = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [0, 1, 0, 1]], float)
     tensor = sparsel.from_dense(dense)
     spellings = [
-        *NAMES,
+        *(name for name in NAMES if sparsel.Encoding.parse(name).rank == 2),
         "dense:1,0",
         "coo:1,0",
         "sd",

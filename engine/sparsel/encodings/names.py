@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sparsel.encodings.axes import Axis
 from sparsel.encodings.ell_names import ELL_WORDS, ell_levels, ell_name
 from sparsel.encodings.level_formats import FORMATS
+from sparsel.encodings.level_formats.batch import Batch
 from sparsel.encodings.level_formats.compressed import Compressed
 from sparsel.encodings.level_formats.dense import Dense
 from sparsel.encodings.level_formats.diagonal_run import Range
@@ -15,7 +16,7 @@ from sparsel.model.errors import EncodingError, UsageError, unknown_name
 from sparsel.model.shapes import check_permutation
 
 NAMES = ("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4")
-NAMES += ("ell", "sell:32", "bell:2")
+NAMES += ("ell", "sell:32", "bell:2", "batch:csr")
 _MATRICES = {"csr": "ds", "csc": "ds:1,0", "dcsr": "ss", "dcsc": "ss:1,0"}
 # For each letter: its level format, and whether the level is unique.
 _LETTERS = {
@@ -25,6 +26,7 @@ _LETTERS = {
 }
 _NUMBER = r"\d{1,20}"
 _SHORT = (
+    r"(?P<batch>batch:(?=cs[rc]\b|bs[rc]:))?"
     rf"(?:(?P<blocks>bs[rc]):(?P<rows>{_NUMBER})(?:x(?P<columns>{_NUMBER}))?"
     rf"|(?P<ell>[sb]?ell):(?P<number>{_NUMBER})"
     rf"|(?P<slots>{_NUMBER}):(?P<group>{_NUMBER})|(?P<word>[a-z]+))"
@@ -47,7 +49,8 @@ def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
     if not match:
         raise unknown_name("encoding", text, NAMES)
     order = check_permutation(map(int, match["order"].split(","))) if match["order"] else None
-    rank = len(order) if order else 2 if rank is None else rank
+    if order or rank is None:
+        rank = len(order) if order else 3 if match["batch"] else 2
     if match["blocks"]:
         levels = _blocks(
             match["blocks"], int(match["rows"]), int(match["columns"] or match["rows"])
@@ -58,6 +61,8 @@ def parse_short(text: str, rank: int | None) -> tuple[int, list[Level]]:
         levels = _structured(int(match["slots"]), int(match["group"]), rank)
     else:
         levels = _named(match["word"], rank)
+    if match["batch"]:
+        levels = _batched(levels, rank)
     rank = _rank_of(levels)
     if order is None:
         return rank, levels
@@ -97,6 +102,19 @@ def _blocks(name: str, rows: int, columns: int) -> list[Level]:
     return [Level(first, Dense.name), Level(second, Compressed.name), *inner]
 
 
+def _batched(matrix: Sequence[Level], rank: int) -> list[Level]:
+    """A matrix's levels for the last two dimensions, under a batch level for each other."""
+    if rank < 3:
+        raise EncodingError(
+            f"batches of matrices need a rank above 2, but the tensor has rank {rank}",
+            hint="leave out batch: for one matrix" if rank == 2 else None,
+        )
+    return [
+        *(Level(Axis(dimension), Batch.name) for dimension in range(rank - 2)),
+        *(level._replace(axis=level.axis.renamed((rank - 2, rank - 1))) for level in matrix),
+    ]
+
+
 def _structured(slots: int, group: int, rank: int) -> list[Level]:
     if rank == 0:
         raise EncodingError(f"a scalar has no dimension to store as {slots}:{group}")
@@ -122,6 +140,10 @@ def short_name(rank: int, levels: Sequence[Level]) -> str | None:
     }
     if set(blocks) == {0, 1}:
         candidates += [f"{name}:{blocks[0]}x{blocks[1]}" for name in ("bsr", "bsc")]
+    if rank > 2 and levels[0].traits.is_batch:
+        size = f"{blocks.get(rank - 2, 1)}x{blocks.get(rank - 1, 1)}"
+        names = ("csr", "csc", f"bsr:{size}", f"bsc:{size}", f"csr{suffix}")
+        candidates += [f"batch:{name}" for name in names]
     if levels and levels[-1].slots:
         candidates.append(f"{levels[-1].slots}:{levels[-1].axis.operand}{suffix}")
     return next((name for name in candidates if parse_short(name, rank)[1] == list(levels)), None)
