@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations, product
+from math import prod
 from typing import Any
 
 from sparsel.analysis.census import Diagonals, count_distinct, count_surpluses, take_census
@@ -26,6 +27,8 @@ from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.counting import BLOCK_SIDES
+from sparsel.pipeline.assembly import plan_layout
+from sparsel.pipeline.batching import check_even
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
@@ -103,6 +106,8 @@ class _Adviser:
         if self.rank == 2:
             yield from self._blocks()
             yield from self._diagonals()
+        if self.rank > 2:
+            yield from self._batches()
         if self.rank:
             yield from self._structured()
 
@@ -213,6 +218,25 @@ class _Adviser:
         ends = [counted.pieces[0].first, counted.pieces[-1].last] if counted.pieces else []
         offsets = [counted.keys.unpack(key)[0] - bias for key in ends] or [0]
         return Diagonals(sum(counted.opened(1)), offsets[0], offsets[-1])
+
+    def _batches(self) -> Iterator[Candidate]:
+        batches = prod(self.shape[:-2])
+        occupied = self._distinct[frozenset(range(self.rank - 2))]
+        if not self.length or occupied < batches or self.length % batches:
+            return
+        # Batched COO is even just when they are, and has few positions to look at.
+        *above, rows, columns = Encoding.parse("batch:csr", self.rank).levels
+        coo = Encoding.parse("coo", self.rank).levels
+        levels = (*above, coo[0]._replace(axis=rows.axis), coo[-1]._replace(axis=columns.axis))
+        listed = sort(self._pattern, Encoding(self.rank, levels), self._job)
+        try:
+            check_even(listed, plan_layout(listed, self._job), self._job)
+        except DataError:
+            return
+        finally:
+            listed.discard(self._job)
+        for name in ("batch:csr", "batch:csc"):
+            yield self._sized(Encoding.parse(name, self.rank), [self.length] * self.rank)
 
     def _structured(self) -> Iterator[Candidate]:
         for order in ("", ":1,0") if self.rank == 2 else ("",):
