@@ -220,11 +220,15 @@ class Tensor:
 
         return scipy.export(self._storage)
 
-    def to_torch(self) -> Any:
-        """A PyTorch sparse tensor: CSR, CSC, BSR or BSC where the encoding is one, or else COO."""
+    def to_torch(self, *, hybrid: bool = False) -> Any:
+        """A PyTorch sparse tensor: CSR, CSC, BSR or BSC where the encoding is one, or else COO.
+
+        Batch levels above those four become batch dimensions, and dense levels below them dense
+        dimensions. With `hybrid`, any encoding's last whole dense dimensions stay dense.
+        """
         from sparsel.formats.interop import torch
 
-        return torch.export(self._storage)
+        return torch.export(self._storage, hybrid)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:

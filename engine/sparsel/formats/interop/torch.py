@@ -4,18 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from sparsel.encodings.names import coo_letters
+from sparsel.encodings.batches import as_dense
 from sparsel.entries import transforms
 from sparsel.entries.storage import Storage
 from sparsel.formats.interop import layouts
+from sparsel.formats.interop.torch_layouts import (
+    COMPRESSED,
+    Compressed,
+    compressed_form,
+    count_dense_dimensions,
+    hybrid_coo,
+)
 from sparsel.model.dtypes import TYPES, Array
 from sparsel.model.errors import DataError, ResourceError, UsageError
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.pipeline import arrays
+from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
+from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
-
-_COMPRESSED = ("csr", "csc", "bsr", "bsc")
 
 
 def _torch() -> Any:
@@ -30,7 +37,7 @@ def source(tensor: Any, job: Job) -> Source:
     if not isinstance(tensor, _torch().Tensor):
         raise UsageError(f"expected a PyTorch tensor, not {type(tensor).__name__}")
     name = str(tensor.layout).removeprefix("torch.").removeprefix("sparse_")
-    if tensor.is_nested or tensor.is_meta or name not in ("strided", "coo", *_COMPRESSED):
+    if tensor.is_nested or tensor.is_meta or name not in ("strided", "coo", *COMPRESSED):
         raise DataError("only dense, COO, CSR, CSC, BSR and BSC tensors with data can be read")
     tensor, shape = tensor.detach(), check_shape(tensor.shape)
     if name == "strided":
@@ -54,9 +61,8 @@ def _coo_source(shape: Shape, coordinates: Array, values: Array, job: Job) -> So
     if sparse_rank == 0:
         stacked = arrays.dense_source(values, job).entries  # Whole copies, which are duplicates.
         return Source(transforms.project(stacked, range(1, len(shape) + 1)))
-    run = coo_letters(sparse_rank)
     indices = {f"coordinates_{depth}": column for depth, column in enumerate(coordinates)}
-    encoding = run + "d" * (len(shape) - sparse_rank)
+    encoding = hybrid_coo(len(shape), len(shape) - sparse_rank)
     return layouts.level_source(
         shape, encoding, {"positions_0": [0, len(values)], **indices}, values, job
     )
@@ -66,25 +72,30 @@ def _batched_source(
     shape: Shape, name: str, positions: Array, coordinates: Array, values: Array, job: Job
 ) -> Source:
     """Batch dimensions become dense levels above the matrix, and hybrid ones dense levels below."""
-    batches = positions.ndim - 1
-    outer, inner = [f"d{batches}", f"d{batches + 1}"], []
-    if name.startswith("b"):
-        blocks = list(zip(outer, values.shape[batches + 1 :], strict=False))
-        outer = [f"{axis} floordiv {block}" for axis, block in blocks]
-        inner = [f"{axis} mod {block}" for axis, block in blocks]
-    names = [f"d{dimension}" for dimension in range(len(shape))]
-    axes = (
-        names[:batches] + outer[:: 1 if name.endswith("r") else -1] + inner + names[batches + 2 :]
-    )
-    sparse = batches + 1
-    levels = (
-        f"{axis} : {'compressed' if at == sparse else 'dense'}" for at, axis in enumerate(axes)
-    )
+    batch_rank, is_blocked = positions.ndim - 1, name.startswith("b")
+    block = values.shape[batch_rank + 1 :][:2] if is_blocked else ()
+    form = Compressed(name, batch_rank, block, len(shape) - batch_rank - 2)
+    if (
+        min(batch_rank, form.dense_rank) < 0
+        or (is_blocked and (len(block) < 2 or 0 in block))
+        or not positions.shape[-1]
+        or coordinates.shape != values.shape[: batch_rank + 1]
+        or not shape[:batch_rank] == positions.shape[:-1] == coordinates.shape[:-1]
+    ):
+        raise DataError(f"the indices and values do not suit a {name} tensor of shape {shape}")
+    count = coordinates.shape[-1]
+    if batch_rank and (positions[..., 0].any() or (positions[..., -1] != count).any()):
+        raise DataError(
+            f"the compressed indices of every batch must run from 0 to {count}, "
+            "the number of indices in each"
+        )
     # Each batch counts its own positions from 0.
     joined = np.concatenate([[0], np.diff(positions).cumsum()])
-    indices = {f"positions_{sparse}": joined, f"coordinates_{sparse}": coordinates.reshape(-1)}
-    encoding = f"({', '.join(names)}) -> ({', '.join(levels)})"
-    return layouts.level_source(shape, encoding, indices, values, job)
+    indices = {
+        f"positions_{form.depth}": joined,
+        f"coordinates_{form.depth}": coordinates.reshape(-1),
+    }
+    return layouts.level_source(shape, as_dense(form.encoding), indices, values, job)
 
 
 def _to_numpy(tensor: Any) -> Array:
@@ -108,30 +119,45 @@ def _from_numpy(array: Array) -> Any:
     return torch.from_numpy(array.copy())
 
 
-def export(storage: Storage) -> Any:
-    torch, shape = _torch(), storage.layout.shape
-    if not shape:
+def export(storage: Storage, hybrid: bool = False) -> Any:
+    layout = storage.layout
+    if not layout.shape:
         return _from_numpy(layouts.shaped_values(storage, "dense")).reshape(()).to_sparse()
-    name, storage = layouts.in_family(storage, ("coo", *_COMPRESSED))
-    indices = layouts.signed_indices(storage, 64 if name == "coo" else 32)
-    values = _from_numpy(layouts.shaped_values(storage, name))
+    form = compressed_form(layout.encoding) if storage.strict else None
     try:
-        if name == "coo":
-            columns = np.array(layouts.coordinate_columns(indices), np.int64)
-            return torch.sparse_coo_tensor(
-                torch.from_numpy(columns.reshape(len(shape), len(values))),
-                values,
-                shape,
-                is_coalesced=storage.strict,
-                check_invariants=False,
-            )
-        return torch.sparse_compressed_tensor(
-            _from_numpy(indices["positions_1"]),
-            _from_numpy(indices["coordinates_1"]),
-            values,
-            shape,
-            layout=getattr(torch, f"sparse_{name}"),
-            check_invariants=False,
-        )
+        if form and (hybrid or form.batch_rank or not form.dense_rank):
+            return _export_compressed(storage, form)
+        return _export_coo(storage, count_dense_dimensions(layout.encoding) if hybrid else 0)
     except RuntimeError as error:  # Such as a shape of 2^63 cells or more.
         raise DataError(f"PyTorch cannot hold this tensor: {error}") from None
+
+
+def _export_compressed(storage: Storage, form: Compressed) -> Any:
+    torch = _torch()
+    flat = (*layouts.signed_indices(storage).values(), layouts.shaped_values(storage, "flat"))
+    shapes = form.shapes(storage.layout)
+    return torch.sparse_compressed_tensor(
+        *(_from_numpy(array).reshape(shape) for array, shape in zip(flat, shapes, strict=True)),
+        storage.layout.shape,
+        layout=getattr(torch, f"sparse_{form.name}"),
+        check_invariants=False,
+    )
+
+
+def _export_coo(storage: Storage, dense_rank: int) -> Any:
+    torch, shape = _torch(), storage.layout.shape
+    sparse_rank, encoding = len(shape) - dense_rank, hybrid_coo(len(shape), dense_rank)
+    if not dense_rank:
+        _, storage = layouts.in_family(storage, ("coo",))
+    elif not (storage.strict and storage.layout.encoding.levels == encoding.levels):
+        with Job() as job:
+            storage = convert(Source.of_storage(storage, job), Target(encoding), job).storage(job)
+    count = storage.layout.nodes[sparse_rank - 1]
+    columns = np.array(layouts.coordinate_columns(layouts.signed_indices(storage, 64)), np.int64)
+    return torch.sparse_coo_tensor(
+        torch.from_numpy(columns.reshape(sparse_rank, count)),
+        _from_numpy(layouts.shaped_values(storage, "flat")).reshape(count, *shape[sparse_rank:]),
+        shape,
+        is_coalesced=storage.strict,
+        check_invariants=False,
+    )
