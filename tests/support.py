@@ -1,9 +1,11 @@
 """What the tests share: paths, random tensors and encodings, and an independent decoder."""
 
 import os
+import re
 import shlex
 import sysconfig
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,7 @@ def decode(tensor):
     """The dense array that the level arrays mean, worked out from the root down in plain Python."""
     levels, shape = tensor.encoding.levels, tensor.shape
     dense = np.zeros(shape, tensor.values.dtype)
+    batches = prod(tensor.level_sizes[: sum(level.format == "batch" for level in levels)])
 
     def slots_of(depth, parent):
         level, number = levels[depth], levels[depth].slots
@@ -97,7 +100,7 @@ def decode(tensor):
 
     def children(depth, parent):
         level, size = levels[depth], tensor.level_sizes[depth]
-        if level.format in ("dense", "range"):
+        if level.format in ("dense", "batch", "range"):
             return [(parent * size + at, at) for at in range(size)]
         if level.format in ("padded", "sliced"):
             found = slots_of(depth, parent)
@@ -109,8 +112,11 @@ def decode(tensor):
         elif level.format == "structured":
             nodes = range(parent * level.slots, (parent + 1) * level.slots)
         else:
-            at = 2 * parent if level.format == "loose_compressed" else parent
-            nodes = range(*map(int, tensor.positions(depth)[at : at + 2]))
+            batch, own = divmod(parent, tensor.layout.parents(depth) // batches)
+            at = 2 * own if level.format == "loose_compressed" else own
+            ends = tensor.positions(depth).reshape(batches, -1)[batch, at : at + 2]
+            before = batch * len(tensor.coordinates(depth)) // batches
+            nodes = range(*(before + int(end) for end in ends))
         found = [(node, int(tensor.coordinates(depth)[node])) for node in nodes]
         if level.unique and level.format != "singleton":
             assert [c for _, c in found] == sorted({c for _, c in found})
@@ -210,6 +216,13 @@ def encodings(draw, shape):
         levels = [
             f"{at.partition(' :')[0]} : {new}" for at, new in zip(levels, formats, strict=True)
         ]
+    elif draw(st.booleans()):
+        # Batches are always even where there is at most one, or where every level fills.
+        fills = not any("compressed" in level for level in levels)
+        for at, level in enumerate(levels):
+            if not level.endswith("dense") or not (fills or shape[int(level.split()[0][1:])] < 2):
+                break
+            levels[at] = level.replace("dense", "batch")
     widths = draw(
         st.sampled_from(
             [
@@ -221,6 +234,30 @@ def encodings(draw, shape):
         )
     )
     return f"#sparse_tensor.encoding<{{ map = ({names}) -> ({', '.join(levels)}){widths} }}>"
+
+
+def under_batches(encoding, rank):
+    """The encoding of a stack of such tensors, with `rank` batch dimensions."""
+    inner, axis = sparsel.Encoding.parse(encoding), sparsel.Encoding.parse("d").levels[0].axis
+    later = range(rank, rank + inner.rank)
+    levels = [sparsel.Level(axis._replace(dimension=at), "batch") for at in range(rank)]
+    levels += [level._replace(axis=level.axis.renamed(later)) for level in inner.levels]
+    return sparsel.Encoding(later.stop, tuple(levels), inner.pos_width, inner.crd_width)
+
+
+@st.composite
+def even_batches(draw):
+    """An array and a batched encoding that it fits: its batches are mirror images of one."""
+    sizes = tuple(draw(st.lists(st.integers(0, 3), min_size=1, max_size=2)))
+    first = draw(dense_arrays(draw(shapes(max_rank=3))))
+    inner = draw(
+        encodings(first.shape).filter(lambda text: not re.search("batch|padded|sliced", text))
+    )
+    array = np.zeros(sizes + first.shape, first.dtype)
+    for number, batch in enumerate(np.ndindex(sizes)):
+        flipped = [at for at in range(first.ndim) if "range" not in inner and draw(st.booleans())]
+        array[batch] = np.flip(first, flipped) * (1 + number % 2)
+    return array, str(under_batches(inner, len(sizes)))
 
 
 def random_entries(seed, shape, count, power=1):

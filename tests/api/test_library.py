@@ -24,6 +24,7 @@ from support import (
     decode,
     dense_arrays,
     encodings,
+    even_batches,
     random_entries,
     require,
     shapes,
@@ -33,6 +34,7 @@ from support import (
 MATRIX = np.array([[1, 2.5, 0, 0], [0, 0, 0, 0], [0, 0, 0, 3], [-4, 0, 0, 0]])
 LOOSE = "(i, j) -> (i : dense, j : loose_compressed)"
 CASES = shapes().flatmap(lambda shape: st.tuples(dense_arrays(shape), encodings(shape)))
+CASES |= even_batches()
 
 
 def listed(tensor, **options):

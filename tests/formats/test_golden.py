@@ -61,6 +61,13 @@ def test_storage_equals_mlir(case):
         check_storage(case)
 
 
+@pytest.mark.parametrize("case", cases("batch_cases.jsonl"))
+def test_batches_and_hybrids_equal_pytorch(case):
+    check_storage(case)
+    with tiny_chunks(threads=1):
+        check_storage(case)
+
+
 @pytest.mark.parametrize("case", [case for case in cases("mlir_cases.jsonl") if "dtype" in case.id])
 def test_json_values_are_exact_as_doubles(case, tmp_path):
     tensor = pack(case["inputs"][0], case["encoding"])

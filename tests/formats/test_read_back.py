@@ -80,6 +80,13 @@ def test_every_encoding(tmp_path, format):
 
 
 @pytest.mark.parametrize("format", BOTH_WAYS)
+def test_batches(tmp_path, format):
+    tensor = sparsel.from_dense([[[0, 1.0], [1, 0]], [[0, 0], [1, 1]]], "batch:csr")
+    reads_back(tensor, tmp_path / "kept", format)
+    reads_back(tensor, tmp_path / "named", format, encoding="batch:csc")
+
+
+@pytest.mark.parametrize("format", BOTH_WAYS)
 def test_every_kind_of_shape(tmp_path, format):
     arrays = [
         np.array(2.5),

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -16,7 +17,16 @@ import sparsel
 from sparsel.formats.arrays.safetensors_file import plan_file
 from sparsel.model.dtypes import TYPES
 from sparsel.runtime import machine
-from support import COMMAND, arrays_of, encodings, merged, random_entries, tiny_chunks, write_mtx
+from support import (
+    COMMAND,
+    arrays_of,
+    encodings,
+    merged,
+    random_entries,
+    tiny_chunks,
+    under_batches,
+    write_mtx,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 WIDE = (1605, 4198, 1631, 4209, 868131)
@@ -41,6 +51,17 @@ def jobs(draw):
             ["sum", "first", "last", "min", "max", *["keep"] * encoding.startswith("coo")]
         )
     )
+    if (
+        len(shape) < 4
+        and not re.search("batch|padded|sliced", encoding)
+        and draw(st.integers(0, 3)) == 3
+    ):
+        coords, values = entries[0][:, :130], entries[1][:130]
+        entries = (
+            np.vstack([np.arange(3).repeat(len(values)), np.tile(coords, 3)]),
+            np.tile(values, 3),
+        )
+        shape, encoding = (3, *shape), under_batches(encoding, 1)
     return shape, entries, {"encoding": encoding, "duplicates": duplicates}
 
 
@@ -56,7 +77,9 @@ def check_same_bytes(data, folder, **resources):
     shape, entries, options = data.draw(jobs())
     source = write_mtx(folder / "in.mtx", shape, *entries)
     if data.draw(st.booleans()):
-        sparsel.scan(source).write(folder / "in.spl", encoding="coo", duplicates="keep")
+        is_batched = sparsel.Encoding.parse(options["encoding"]).batch_levels
+        stored = options if is_batched else {"encoding": "coo", "duplicates": "keep"}
+        sparsel.scan(source).write(folder / "in.spl", **stored)
         source = folder / "in.spl"
     plan = sparsel.scan(source)
     if data.draw(st.booleans()):
