@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel import DataError, Encoding, EncodingError, UsageError
+from sparsel.encodings.layout import with_default_widths
 from support import arrays_of, decode, even_batches, shortcuts_taken, tiny_chunks, under_batches
 
 PAIR = np.array([[[0, 1], [2, 0]], [[0, 0], [3, 4]]], float)
@@ -113,6 +114,12 @@ def test_widths_are_judged_by_one_batch(source):
     assert tensor.positions(2).dtype == np.uint8 and np.array_equal(decode(tensor), array)
     with pytest.raises(EncodingError, match="256 entries"):
         sparsel.from_dense(array + 1, source).convert("batch:csr", pos_width=8)
+
+
+@pytest.mark.parametrize(("each", "width"), [(2**31 - 1, 32), (2**31, 64)])
+def test_default_widths_are_judged_by_one_batch(each, width):
+    encoding, shape, nodes = Encoding.parse("batch:csr"), (4, 2**16, 2**16), (4, 2**18, 4 * each)
+    assert with_default_widths(encoding, shape, nodes).pos_width == width
 
 
 @pytest.mark.parametrize("inner", ["ds", "ss", "uq"])

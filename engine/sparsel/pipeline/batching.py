@@ -48,6 +48,8 @@ def refuse_uneven(layout: Layout, windows: Windows, job: Job) -> None:
             ends = range((nodes - 1) * scale + 1, alike * nodes * scale + 1, nodes * scale)
             first = _find_off_pace(windows, depth, ends[:1], 0, job)
             nodes = first[1] if first else 0
+            if nodes:  # There may be far more batches than the nodes could supply.
+                ends = ends[: layout.nodes[depth] // nodes + 1]
             # A lower level may still differ in an earlier batch.
             if found := _find_off_pace(windows, depth, ends, nodes, job):
                 alike, end = found
