@@ -15,8 +15,10 @@ from sparsel.encodings.levels import Level
 from sparsel.model.errors import EncodingError, UsageError, unknown_name
 from sparsel.model.shapes import check_permutation
 
-NAMES = ("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4")
-NAMES += ("ell", "sell:32", "bell:2", "batch:csr")
+NAMES = (
+    *("coo", "csr", "csc", "dcsr", "dcsc", "csf", "dense", "dia", "bsr:2x2", "bsc:2x2", "2:4"),
+    *("ell", "sell:32", "bell:2", "batch:csr"),
+)
 _MATRICES = {"csr": "ds", "csc": "ds:1,0", "dcsr": "ss", "dcsc": "ss:1,0"}
 # For each letter: its level format, and whether the level is unique.
 _LETTERS = {
