@@ -15,6 +15,7 @@ enum { LONE = 1, COLUMN_SHIFT = 1, ROW_SHIFT = 7 };
 
 /* Every block size has a lane, so that they are counted side by side. */
 typedef int64_t lanes __attribute__((vector_size(32)));
+typedef uint32_t ell_lanes __attribute__((vector_size(4 * SPL_ELL_SIDES)));
 enum { LANES = 4, VECTORS = SPL_SIDE_LANES / LANES };
 
 /* For each place in a strip: how far it is into its block of each size, and that block's bits. */
@@ -63,8 +64,10 @@ SPECIALISED bool count_in_column(uint64_t *more, size_t masks, uint64_t keep, ui
 /* Counts what an entry shares with those before it, the last of which was `gap` rows up. */
 SPECIALISED void meet_neighbours(spl_strip *strip, const block_table *blocks, uint64_t down,
                                  uint64_t across, uint64_t gap, lane_counts *counts,
-                                 spl_census *census)
+                                 spl_census *census, uint32_t *shares)
 {
+    lanes in_square[VECTORS];
+
     const uint64_t bit = (uint64_t)1 << across, in_row = either(gap == 0, strip->in_row, 0);
     const uint64_t keep_four = -(uint64_t)(gap <= down % 4),
                    keep_eight = -(uint64_t)(gap <= down % 8);
@@ -83,11 +86,19 @@ SPECIALISED void meet_neighbours(spl_strip *strip, const block_table *blocks, ui
 
         memcpy(&in_band, strip->in_band + at * LANES, sizeof in_band);
         in_band &= blocks->depth[down][at] >= (int64_t)gap;
-        counts->square[at] -= (in_band & block) > 0; /* A true lane is -1. */
+        in_square[at] = (in_band & block) > 0;
+        counts->square[at] -= in_square[at]; /* A true lane is -1. */
         counts->tall[at] -= (in_band & (int64_t)bit) > 0;
         counts->wide[at] -= (block & (int64_t)in_row) > 0;
         in_band |= (int64_t)bit;
         memcpy(strip->in_band + at * LANES, &in_band, sizeof in_band);
+    }
+    if (shares) {
+        ell_lanes own;
+        memcpy(&own, shares, sizeof own);
+        own -= (ell_lanes){(uint32_t)in_square[0][0], (uint32_t)in_square[0][2],
+                           (uint32_t)in_square[1][0], (uint32_t)in_square[1][1]};
+        memcpy(shares, &own, sizeof own);
     }
 }
 
@@ -167,6 +178,7 @@ static void take_census(const spl_batch *batch, const spl_census_tables *given, 
 {
     const spl_census_tables tables = *given;
     uint64_t rows[STEP], columns[STEP], stamps[STEP];
+    const uint64_t *const lines = tables.lines.are_columns ? columns : rows;
     spl_census census = *total;
     lane_counts counts = {0};
     block_table blocks;
@@ -178,15 +190,19 @@ static void take_census(const spl_batch *batch, const spl_census_tables *given, 
         load_within(batch->columns[1], begin, count, tables.width, columns);
         count_rows(rows, count, &census);
         mark_lines(rows, columns, count, &tables);
+        for (size_t at = 0; tables.lines.lengths && at < count; at++)
+            tables.lines.lengths[lines[at]]++;
         for (uint64_t close = stamp_strips(rows, columns, count, tables.stamps, stamps); close;
              close &= close - 1) {
             const int at = __builtin_ctzll(close);
             const uint64_t row = rows[at], column = columns[at], stamp = stamps[at];
             spl_strip *const strip = &tables.strips[column / SPL_STRIP];
+            uint32_t *const shares =
+                tables.lines.lengths ? tables.lines.shares + lines[at] / 2 * SPL_ELL_SIDES : NULL;
             if (stamp & LONE)
                 restart_strip(strip, (uint64_t)1 << (stamp >> COLUMN_SHIFT & 63));
             meet_neighbours(strip, &blocks, row % SPL_STRIP, column % SPL_STRIP,
-                            row + TALLEST - (stamp >> ROW_SHIFT), &counts, &census);
+                            row + TALLEST - (stamp >> ROW_SHIFT), &counts, &census, shares);
         }
     }
     const lane_counts sums = counts; /* Indexing `counts` would keep it out of the registers. */

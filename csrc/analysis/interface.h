@@ -111,6 +111,16 @@ uint64_t spl_count_surplus(const spl_batch *batch, size_t slots, unsigned group_
 
 /* ---- census.c ---- */
 
+enum { SPL_ELL_SIDES = 4 }; /* They are 2, 4, 8 and 16. */
+
+/* Counts along the rows or the columns of a matrix with fewer than 2^32 entries. */
+typedef struct {
+    uint32_t *lengths; /* The entries of each line. */
+    /* For each pair of lines and each side, the entries that are not the first in their square. */
+    uint32_t *shares;
+    bool are_columns;
+} spl_lines;
+
 enum {
     SPL_BLOCK_SIDES = 6, /* They are 2, 3, 4, 6, 8 and 16. */
     SPL_SIDE_LANES = 8,  /* The same, rounded up to whole vectors. */
@@ -131,6 +141,7 @@ typedef struct {
     uint64_t *columns;       /* A bit for each. */
     uint64_t *diagonals;     /* A bit at column - row + height - 1. */
     uint64_t *antidiagonals; /* A bit at column + row. */
+    spl_lines lines;         /* Without `lengths` they are not counted. */
 } spl_census_tables;
 
 typedef struct {
@@ -145,3 +156,15 @@ typedef struct {
 /* Adds a matrix's entries, which strictly ascend by rows, to a census. The batches of each band of
  * SPL_STRIP rows must come in order, one after another, with the same tables and census. */
 void spl_take_census(const spl_batch *batch, const spl_census_tables *tables, spl_census *census);
+
+/* ---- lines.c ---- */
+
+typedef struct {
+    uint64_t longest;
+    uint64_t slices[2];             /* The sum of the longest in each slice of 8, and of 32. */
+    uint64_t blocks[SPL_ELL_SIDES]; /* The most squares in a line of them. */
+} spl_slot_counts;
+
+/* Measures the sum of some tables, for `size` lines. That is a multiple of 32. */
+void spl_measure_lines(const spl_lines *tables, size_t count, uint64_t size,
+                       spl_slot_counts *found);

@@ -251,3 +251,18 @@ def test_bad_arrays_are_refused(encoding, name, at, item, message):
 def test_mlir_has_no_such_levels(tmp_path):
     with pytest.raises(sparsel.SparselError, match="a sliced level"):
         sparsel.from_dense(MATRIX, "sell:2").write(tmp_path / "a.mlir")
+
+
+@pytest.mark.parametrize("source", ["csr", "csc"])
+@pytest.mark.parametrize("fast_paths", [True, False])
+def test_advice_sizes_them_and_says_how_much_is_padding(source, fast_paths):
+    rng = np.random.default_rng(0)
+    tensor = sparsel.from_dense(rng.random((112, 144)) < 0.2 * rng.random((112, 1)) ** 9, source)
+    with tiny_chunks(size=20, fast_paths=fast_paths):
+        advised = {each.name: each for each in sparsel.advise(tensor).candidates}
+    for name in ("ell", "sell:8", "sell:32", "bell:2", "bell:4", "bell:8", "bell:16"):
+        built = tensor.convert(advised[name].encoding)
+        assert (advised[name].bytes, advised[name].entries) == (built.nbytes, built.entries)
+        coordinates = built.coordinates(built.encoding.padded_depth)
+        assert advised[name].padding == pytest.approx(np.mean(coordinates == -1))
+        assert built.encoding.crd_width == (8 if "bell" in name else 16)

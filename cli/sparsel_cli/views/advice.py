@@ -9,6 +9,7 @@ from sparsel_cli.views.canvas import Line, View, aligned, percent, width
 
 _BEST = 8
 _WELL_KNOWN = ("coo", "csr", "csc", "csf", "dense")  # Listed wherever they come, for comparison.
+_PADDED = ("ell", "sell:32")
 
 
 def advice_view(advice: Advice, everything: bool = False) -> View:
@@ -47,6 +48,12 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         yield ""
         note = f"{len(listed)} of {len(advice.candidates):,} layouts; --all lists them all."
         yield Line((note, "dim"))
+    if padded := [each for each in advice.candidates if each.name in _PADDED]:
+        shares = (
+            f"{each.name} {format_bytes(each.bytes)}, {percent(each.padding)} padding"
+            for each in padded
+        )
+        yield "With slots: " + "; ".join(shares) + "."
     if advice.zeros:
         yield (
             f"This includes {counted(advice.zeros, 'explicit zero')}, "

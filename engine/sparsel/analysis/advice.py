@@ -7,6 +7,7 @@ from typing import Any
 
 from sparsel.analysis.census import Diagonals, count_distinct, count_surpluses, take_census
 from sparsel.analysis.ordered import as_stored, merged, order_of
+from sparsel.analysis.slot_counts import count_by_sorting, suits_ell
 from sparsel.api.plan import Input, merged_by_rule
 from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
 from sparsel.encodings.layout import (
@@ -19,6 +20,7 @@ from sparsel.encodings.layout import (
 )
 from sparsel.encodings.levels import Level
 from sparsel.encodings.names import coo_letters
+from sparsel.encodings.padding import padded_level, with_slots
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, count_entries, count_zeros, least_shape
 from sparsel.model.dtypes import PATTERN, TypeName
@@ -26,9 +28,10 @@ from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_SIZE
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
-from sparsel.native.counting import BLOCK_SIDES
+from sparsel.native.counting import BLOCK_SIDES, ELL_SIDES
 from sparsel.pipeline.assembly import plan_layout
 from sparsel.pipeline.batching import check_even
+from sparsel.pipeline.slot_counting import survey_fibres
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
@@ -45,6 +48,7 @@ class Candidate(NamedTuple):
     padded: bool  # It needs `pad`, and its bytes are those of the grown shape.
     entries: int  # Fill included.
     fill: float  # The share of those that are fill.
+    padding: float = 0.0  # The share that are in empty slots, as of ELL. They count as fill too.
 
 
 class Advice(NamedTuple):
@@ -62,7 +66,7 @@ class Advice(NamedTuple):
 def advise(
     source: Input, *, dtype: "TypeName | None" = None, duplicates: str | None = None
 ) -> Advice:
-    """Size the tensor under level orders, dense and compressed mixes, blocks, diagonals and n:m."""
+    """Size the tensor under level orders and mixes, blocks, diagonals, the ELL family and n:m."""
     target = Target.checked(dtype=dtype, duplicates=duplicates)
     with Job() as job:
         opened = merged_by_rule(source, target).open(job, target)
@@ -84,6 +88,8 @@ class _Adviser:
         # A compressed level has a node for each distinct tuple of the dimensions down to it.
         self._distinct: dict[frozenset[int], int] = {}
         self._surpluses: dict[tuple[int, int], int] = {}
+        self._squares: dict[int, int] = {}  # By their side, the blocks that hold any entry.
+        self._slots: dict[str, int] = (census and census.slots) or {}
         if census:
             self.length, self.zeros, self._used = census.entries, census.zeros, census.used
             self._distinct = {frozenset([at]): count for at, count in enumerate(census.distinct)}
@@ -108,6 +114,8 @@ class _Adviser:
             yield from self._diagonals()
         if self.rank > 2:
             yield from self._batches()
+        if suits_ell(self.shape, self.length):
+            yield from self._ell_family()
         if self.rank:
             yield from self._structured()
 
@@ -161,27 +169,35 @@ class _Adviser:
         for end in range(1, len(order) + 1):
             self._distinct[frozenset(order[:end])] = sum(counted.opened(end))
 
-    def _count(self, entries: Entries, encoding: Encoding) -> Sorted:
+    def _count(self, entries: Entries, encoding: Encoding, bell: str | None = None) -> Sorted:
+        """The longest row of blocks is noted as the K of any `bell` that is named."""
         counted = sort(entries, encoding, self._job)
+        if bell:
+            self._slots[bell] = survey_fibres(counted, 1, None, (), self._job).longest
         counted.discard(self._job)
         return counted
 
-    def _count_padded(self, entries: Entries, encoding: Encoding) -> Sorted | None:
+    def _count_padded(
+        self, entries: Entries, encoding: Encoding, bell: str | None = None
+    ) -> Sorted | None:
         try:
             shape = fit_blocks(encoding, self.shape, pad=True)
-            return self._count(entries._replace(shape=shape), encoding)
+            return self._count(entries._replace(shape=shape), encoding, bell)
         except DataError:  # It does not fit, or the padded shape is past the limit.
             return None
 
     def _blocks(self) -> Iterator[Candidate]:
         for side in (side for side in BLOCK_SIDES if side <= max(self.shape)):
             for size, blocks in self._count_blocks(side):
+                self._squares.setdefault(side, blocks)
                 for name in ("bsr", "bsc"):
                     yield self._sized(Encoding.parse(f"{name}:{size}"), [blocks] * 4)
 
     def _count_blocks(self, side: int) -> Iterator[tuple[str, int]]:
         """The square, tall and wide blocks that hold any entry."""
-        if self._census:
+        is_wanted = side in ELL_SIDES and suits_ell(self.shape, self.length)
+        bell = f"bell:{side}" if is_wanted and f"bell:{side}" not in self._slots else None
+        if self._census and not bell:
             for height, width in ((side, side), (side, 1), (1, side)):
                 yield f"{height}x{width}", self._census.blocks[height, width]
             return
@@ -189,13 +205,32 @@ class _Adviser:
         across = f"j floordiv {side} : compressed, j mod {side}"
         # A tall block is one column of a square one.
         by_squares = f"(i, j) -> ({down}, {across} : compressed, i mod {side} : dense)"
-        if counted := self._count_padded(self._pattern, Encoding.parse(by_squares)):
+        if counted := self._count_padded(self._pattern, Encoding.parse(by_squares), bell):
             yield f"{side}x{side}", sum(counted.opened(2))
             yield f"{side}x1", sum(counted.opened(3))
         # The entries are in this order already.
         by_rows = f"(i, j) -> (i : dense, {across} : dense)"
         if counted := self._count_padded(self._pattern, Encoding.parse(by_rows)):
             yield f"1x{side}", sum(counted.opened(2))
+
+    def _ell_family(self) -> Iterator[Candidate]:
+        if "ell" not in self._slots:
+            self._slots |= count_by_sorting(self._pattern, self._job)
+        for name, slots in sorted(self._slots.items()):
+            encoding = Encoding.parse(name)
+            _, level = padded_level(encoding)
+            side = level.axis.operand or 1
+            if side > 1 and side not in self._squares:
+                continue
+            stated = encoding if level.slice_height else with_slots(encoding, slots)
+            width = narrowest_width(0, (self._used[1] - 1) // side, signed=True)
+            sized = self._sized(stated, [slots] * len(encoding.levels), width)
+            taken = self._squares.get(side, self.length) * side**2
+            yield sized._replace(
+                encoding=sized.encoding.with_levels(encoding.levels),
+                name=name,
+                padding=1 - taken / sized.entries if sized.entries else 0.0,
+            )
 
     def _diagonals(self) -> Iterator[Candidate]:
         for diagonal in ("j - i", "i + j"):

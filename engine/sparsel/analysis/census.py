@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from sparsel.analysis.ordered import Index, PerThread, as_stored, between, is_by_rows, tables_pay
+from sparsel.analysis.slot_counts import suits_ell
 from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
@@ -18,10 +19,12 @@ from sparsel.native.counting import (
     BLOCK_SIDES,
     STRIP,
     CensusTables,
+    Lines,
     Marked,
     allocate_words,
     count_surplus,
     mark_tuples,
+    measure_lines,
     words_for,
 )
 from sparsel.runtime.job import Job
@@ -46,6 +49,7 @@ class Census(NamedTuple):
     blocks: dict[Shape, int]  # By their height and width.
     surplus: dict[tuple[int, Shape], int]  # Entries past the first so many in blocks of a size.
     diagonals: dict[str, Diagonals]
+    slots: dict[str, int] | None = None  # Those of the ELL family, if there was room to count them.
 
     def transposed(self) -> "Census":
         total, least, greatest = self.diagonals["j - i"]
@@ -83,14 +87,25 @@ def take_census(entries: Entries, job: Job) -> Census | None:
     matrix = as_stored(entries)
     words = CensusTables.words(*matrix.shape)
     size = 8 * (job.threads * sum(words.values()) + _COPIES_OF_MARKS * words["diagonals"])
-    if not tables_pay(size, sum(map(length_of, matrix.parts)), job):
+    if not tables_pay(size, length := sum(map(length_of, matrix.parts)), job):
         return None
-    refund, tables = job.charge(size), PerThread(partial(CensusTables, *matrix.shape))
+    # Threads take whole rows, so only a matrix that is stored by columns needs lines for each.
+    rows, is_turned = entries.shape[0], not is_by_rows(entries)
+    more = Lines.nbytes(rows) * (job.threads if is_turned else 1)
+    counts_lines = suits_ell(entries.shape, length) and length < 2**32 and job.has_room(size + more)
+    refund = job.charge(size + more * counts_lines)
+    shared = Lines(rows, False) if counts_lines and not is_turned else None
+    tables = PerThread(
+        lambda: CensusTables(*matrix.shape, shared or (Lines(rows, True) if counts_lines else None))
+    )
     bands = _bands(Index.of(matrix, job), matrix.shape[0])
     counted = list(job.run("counting", partial(_count_band, tables), bands, lambda it: it.length))
     census = _summed(counted, tables.all(), matrix.shape[0])
+    if counts_lines:
+        lines = {each.lines for each in tables.all() if each.lines}
+        census = census._replace(slots=measure_lines(list(lines)))
     refund()
-    return census if is_by_rows(entries) else census.transposed()
+    return census.transposed() if is_turned else census
 
 
 def _bands(index: Index, height: int) -> list[_Band]:

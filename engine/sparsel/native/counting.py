@@ -20,6 +20,8 @@ from sparsel.native.boundary import (
 from sparsel.native.buffers import Items, Scratch, allocate, as_items
 
 BLOCK_SIDES = (2, 3, 4, 6, 8, 16)
+ELL_SIDES = (2, 4, 8, 16)
+SLICE_HEIGHTS = (8, 32)
 STRIP: int = lib.SPL_STRIP
 
 
@@ -88,16 +90,44 @@ class Marked(NamedTuple):
         return cls(bits.bit_count(), (bits & -bits).bit_length() - 1, bits.bit_length() - 1)
 
 
+class Lines:
+    """The tables of `spl_lines`."""
+
+    def __init__(self, count: int, are_columns: bool) -> None:
+        self.count = count = count + -count % SLICE_HEIGHTS[-1]
+        self._items = items = as_items(allocate(self.nbytes(count)), 4)
+        self.members = (pointer_to(items, 4, count), pointer_to(items[count:], 4, 0), are_columns)
+
+    @staticmethod
+    def nbytes(count: int) -> int:
+        return (count + -count % SLICE_HEIGHTS[-1]) * (4 + 2 * len(ELL_SIDES))
+
+
+def measure_lines(tables: Sequence[Lines]) -> dict[str, int]:
+    """By the name of an encoding: its K, or all its slots if it is sliced."""
+    found, size = ffi.new("spl_slot_counts *"), min((each.count for each in tables), default=0)
+    lib.spl_measure_lines([each.members for each in tables], len(tables), size, found)
+    return {
+        "ell": found.longest,
+        **{f"sell:{height}": height * found.slices[at] for at, height in enumerate(SLICE_HEIGHTS)},
+        **{f"bell:{side}": found.blocks[at] for at, side in enumerate(ELL_SIDES)},
+    }
+
+
 class CensusTables:
     """One thread's memory of the matrix's entries that it has seen."""
 
-    def __init__(self, height: int, width: int) -> None:
+    def __init__(self, height: int, width: int, lines: Lines | None = None) -> None:
         sizes = self.words(height, width)
         rest, self.arrays = allocate_words(sum(sizes.values())), {}  # Together, in huge pages.
         for name, count in sizes.items():
             self.arrays[name], rest = rest[:count], rest[count:]
         pointers = {name: words_at(array) for name, array in self.arrays.items()}
         self._struct = new_struct("spl_census_tables *", height=height, width=width, **pointers)
+        self.lines = lines
+        if lines:
+            require(lines.count >= (width if lines.members[-1] else height))
+            self._struct.lines = lines.members
 
     @staticmethod
     def words(height: int, width: int) -> dict[str, int]:
