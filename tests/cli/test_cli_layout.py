@@ -39,7 +39,11 @@ def test_the_tree_has_a_path_to_every_value_in_order(data):
     tensor = sparsel.from_dense(dense, encoding=data.draw(encodings(dense.shape)))
     nodes = level_tree(tensor, 10**6)
     for count in tensor.layout.nodes:
-        assert [node.position for node in nodes] == list(range(count))
+        positions = [node.position for node in nodes]
+        if tensor.encoding.padded_depth is None:
+            assert positions == list(range(count))
+        else:  # Slots may be interleaved, and padding leads nowhere.
+            assert len(set(positions) & set(range(count))) == len(positions)
         nodes = [child for node in nodes for child in node.children]
 
 
