@@ -80,9 +80,10 @@ typedef struct {
 /* Replaces ascending turns with their parents. Spare slots of the last slice get the last one. */
 void spl_find_slot_parents(const spl_slots *level, uint64_t *turns, size_t count);
 
-/* Copies the item at each of the ascending turns, from an array with `cell` items for each slot. */
+/* Copies the item at each of the ascending turns, from an array with `cell` items for each slot.
+ * Those whose slots are not from `begin` up to `end` are left for another call. */
 void spl_take_slots(const spl_slots *level, const void *items, size_t bytes, uint64_t cell,
-                    const uint64_t *turns, size_t count, void *taken);
+                    const uint64_t *turns, size_t count, uint64_t begin, uint64_t end, void *taken);
 
 /* Each returns the first offender from `begin` up to `end`, or `end`. */
 

@@ -35,7 +35,8 @@ void spl_find_slot_parents(const spl_slots *level, uint64_t *turns, size_t count
 }
 
 SPECIALISED void take_slots(const spl_slots *level, const char *items, size_t bytes, uint64_t cell,
-                            const uint64_t *turns, size_t count, char *taken)
+                            const uint64_t *turns, size_t count, uint64_t begin, uint64_t end,
+                            char *taken)
 {
     const divider by_cell = divider_for(cell);
     cursor reached = {.level = level};
@@ -46,19 +47,20 @@ SPECIALISED void take_slots(const spl_slots *level, const char *items, size_t by
         if (turn >= reached.end)
             seek(&reached, turn);
         const uint64_t slot = reached.first_slot + (turn - reached.begin) * level->height;
-        copy_item(taken + at * bytes, items + (slot * cell + place) * bytes, bytes);
+        if (slot >= begin && slot < end)
+            copy_item(taken + at * bytes, items + (slot * cell + place) * bytes, bytes);
     }
 }
 
 void spl_take_slots(const spl_slots *level, const void *items, size_t bytes, uint64_t cell,
-                    const uint64_t *turns, size_t count, void *taken)
+                    const uint64_t *turns, size_t count, uint64_t begin, uint64_t end, void *taken)
 {
     if (cell == 1 && bytes == 4)
-        take_slots(level, items, 4, 1, turns, count, taken);
+        take_slots(level, items, 4, 1, turns, count, begin, end, taken);
     else if (cell == 1 && bytes == 8)
-        take_slots(level, items, 8, 1, turns, count, taken);
+        take_slots(level, items, 8, 1, turns, count, begin, end, taken);
     else if (count > 0)
-        take_slots(level, items, bytes, cell, turns, count, taken);
+        take_slots(level, items, bytes, cell, turns, count, begin, end, taken);
 }
 
 uint64_t spl_find_indivisible(spl_indices items, uint64_t divisor, uint64_t begin, uint64_t end)

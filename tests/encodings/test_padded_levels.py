@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 import sparsel
 from sparsel import DataError, Encoding, EncodingError, UsageError
+from sparsel.native import slots
+from sparsel.runtime.job import Job
 from support import arrays_of, dense_arrays, formats_with_slots, shapes, tiny_chunks
 
 MATRIX = np.zeros((4, 6))
@@ -41,11 +43,11 @@ def model(array, formats):
         order = [(p, k) for k in range(number) for p in range(len(rows))]
     else:
         order = list(itertools.product(range(len(rows)), range(number)))
-    slots = [(p, rows[p][k] if p < len(rows) and k < len(rows[p]) else -1) for p, k in order]
-    values = np.zeros((len(slots), *array.shape[depth + 1 :]), array.dtype)
-    for at, (p, child) in enumerate(slots):
+    held = [(p, rows[p][k] if p < len(rows) and k < len(rows[p]) else -1) for p, k in order]
+    values = np.zeros((len(held), *array.shape[depth + 1 :]), array.dtype)
+    for at, (p, child) in enumerate(held):
         values[at] = array[(*parents[p], child)] if child >= 0 else 0
-    coordinates = [child for p, child in slots if not is_shared or parents[p][-1] == 0]
+    coordinates = [child for p, child in held if not is_shared or parents[p][-1] == 0]
     return depth, positions, coordinates, values.ravel()
 
 
@@ -87,7 +89,7 @@ def test_windows_may_cut_slices_rows_and_the_values_of_a_slot(formats, shape, tm
     rng = np.random.default_rng(1)
     array = rng.random(shape) * (rng.random(shape) < 0.3)
     source = sparsel.from_dense(array, "csf")
-    with tiny_chunks(size=2):  # The windows have 128 items.
+    with tiny_chunks(size=2, fast_paths=False):  # The windows have 128 items.
         source.write(tmp_path / "a.spl", encoding=spelled(formats))
     tensor, (depth, _, coordinates, values) = (
         sparsel.read(tmp_path / "a.spl"),
@@ -95,6 +97,22 @@ def test_windows_may_cut_slices_rows_and_the_values_of_a_slot(formats, shape, tm
     )
     assert tensor.coordinates(depth).tolist() == coordinates
     assert np.array_equal(tensor.values, values)
+
+
+@pytest.mark.parametrize("encoding", ["ell", "sell:3", "bell:2"])
+def test_with_no_room_the_arrays_are_filled_from_a_file_and_walked_in_bands(
+    encoding, tmp_path, monkeypatch
+):
+    array = np.arange(240.0).reshape(12, 20) % 7 // 4
+    expected = sparsel.from_dense(array, encoding)
+    monkeypatch.setattr(Job, "has_room", lambda job, size: False)
+    monkeypatch.setattr(slots, "_BAND_BYTES", 1)
+    monkeypatch.setattr(slots, "_BAND_PLACES", 2)
+    with tiny_chunks(size=7):
+        sparsel.from_dense(array).write(tmp_path / "a.spl", encoding=encoding)
+        stored = sparsel.read(tmp_path / "a.spl")
+        assert np.array_equal(stored.to_dense(), array)
+    assert arrays_of(stored) == arrays_of(expected)
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,10 @@ def let_go(*arrays: Items) -> None:
 class PagedStorage(Storage):
     """Storage of which any array may be on disk."""
 
+    @property
+    def is_resident(self) -> bool:
+        return not any(map(is_paged, self.arrays.values()))
+
     def unload(self) -> None:
         let_go(*self.arrays.values())
 

@@ -101,10 +101,18 @@ class Storage:
         slots = level.arrangement(layout.parents(depth - level.shared), size_above)
         return slots._replace(starts=self.items.get(f"positions_{depth}"))
 
-    @cached_property
+    @property
+    def is_resident(self) -> bool:
+        """Whether `unload` leaves its pages where they are."""
+        return True
+
+    @property
     def interleaved_slots(self) -> Slots | None:
         """Those of a level whose slots do not lie parent by parent, as a walk meets them."""
-        return next((at.slots for at in self.levels if at.slots and at.slots.height > 1), None)
+        for level in self.levels:
+            if level.slots and level.slots.height > 1:
+                return level.slots._replace(unload=None if self.is_resident else self.unload)
+        return None
 
     def permuted(self, order: Sequence[int]) -> "Storage":
         """The same arrays, as those of the tensor whose dimensions are in this order."""
@@ -147,6 +155,8 @@ class Storage:
         """Each level's coordinates, for the values at `nodes`. An array of those is overwritten."""
         columns = []
         for level, stored in zip(self.layout.encoding.levels[::-1], self.levels[::-1], strict=True):
+            if stored.slots and stored.slots.height > 1:
+                stored = stored._replace(slots=self.interleaved_slots)
             coordinates, nodes = level.traits.climb(stored, nodes, scratch)
             columns.append(coordinates)
         return columns[::-1]
@@ -207,6 +217,10 @@ class MappedStorage(Storage):
     def __reduce__(self) -> tuple[Any, ...]:
         contents = {path: mapping.content for path, mapping in self._maps.items()}
         return MappedStorage, (self.layout, self.places, self.strict, contents)
+
+    @property
+    def is_resident(self) -> bool:
+        return self._use.is_resident
 
     def lend_to(self, job: Job, is_borrowed: bool = False) -> None:
         """Where the job has room, pages stay mapped, so that each is faulted in only once."""

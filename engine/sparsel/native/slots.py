@@ -1,5 +1,7 @@
 """Kernels for padded and sliced levels."""
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sparsel.model.dtypes import ValueType
@@ -20,6 +22,8 @@ from sparsel.native.boundary import (
 from sparsel.native.buffers import Scratch, as_items
 
 PADDING = -1  # The coordinate of a slot that holds no child.
+# A walk may read this many bytes, or from this many places, before it lets their pages go.
+_BAND_BYTES, _BAND_PLACES = 2**22, 64
 
 
 class Slots(NamedTuple):
@@ -30,6 +34,7 @@ class Slots(NamedTuple):
     per_parent: int
     siblings: int = 1
     starts: memoryview | None = None
+    unload: Callable[[], None] | None = None  # Set if the arrays' pages must not pile up.
 
     @property
     def parents(self) -> int:
@@ -87,8 +92,25 @@ def take(
     require(len(items) == slots.of_coordinates.length * cell)
     require(not turns or turns[-1] < slots.length * cell)
     taken, source = scratch.take(len(turns) * size), (start_of(items), size, cell)
-    lib.spl_take_slots(_struct(slots), *source, words_at(turns), len(turns), start_of(taken))
+    arguments = (_struct(slots), *source, words_at(turns), len(turns))
+    for band in _bands(slots, turns[0] // cell, turns[-1] // cell, cell * size) if turns else ():
+        lib.spl_take_slots(*arguments, *band, start_of(taken))
     return as_items(taken, size, items.format.islower())
+
+
+def _bands(slots: Slots, first: int, last: int, size: int) -> Iterator[tuple[int, int]]:
+    """The slots to read at a time. Those of a few parents lie all over a tall slice."""
+    if not slots.unload:
+        yield 0, slots.length
+        return
+    slices = range(slots.slices + 1)
+    begin = slots.start(bisect_right(slices, first, key=slots.start) - 1)
+    end = slots.start(bisect_right(slices, last, key=slots.start))
+    step = max(_BAND_BYTES // size, _BAND_PLACES * slots.height)
+    for start in range(begin, end, step):
+        if start > begin:
+            slots.unload()
+        yield start, min(start + step, end)
 
 
 def _found(index: int, within: range) -> int | None:

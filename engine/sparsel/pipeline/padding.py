@@ -1,8 +1,7 @@
 """A padded or sliced level is sorted, counted and assembled as a compressed one, then padded."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 from sparsel.encodings.encoding import Encoding, node_spans
 from sparsel.encodings.layout import Layout, count_nodes, stored_type, with_default_widths
@@ -12,12 +11,11 @@ from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import MappedStorage, Storage
 from sparsel.model.errors import EncodingError
 from sparsel.model.units import counted, format_bytes
-from sparsel.native.buffers import allocate, as_items
 from sparsel.pipeline.assembly import explodes, fit_widths, plan_layout
 from sparsel.pipeline.placing import place_arrays
-from sparsel.pipeline.result import Unassembled, Windowed
+from sparsel.pipeline.result import Result, Unassembled, Windowed
 from sparsel.pipeline.slot_counting import Fibre, FibreSurvey, survey_fibres
-from sparsel.pipeline.slot_filling import Stretch, count_slices, filling_tasks
+from sparsel.pipeline.slot_filling import Stretch, count_slices, empty_storage, fill_slots
 from sparsel.pipeline.sorting import Sorted, sort
 from sparsel.pipeline.windows import ArrayTask
 from sparsel.runtime.fileio import reserve
@@ -45,7 +43,7 @@ class Padded:
     ) -> None:
         self.sorted, self._lists_fill = sorted_, lists_fill
         self._source: Storage | None = None
-        self._releases: list[Callable[[], object]] = []
+        self._sorts = [sorted_]
         self._stretches: list[Stretch] = []
         (depth, level), stated = padded_level(encoding), stated_slots(encoding)
         survey = survey_fibres(
@@ -94,11 +92,9 @@ class Padded:
         return self._source
 
     def _in_memory(self, result: Unassembled, job: Job) -> Storage:
-        specs = result.layout.arrays
-        self._releases.append(job.charge(result.layout.nbytes))
-        arrays = {spec.name: as_items(allocate(spec.nbytes), spec.item.itemsize) for spec in specs}
-        list(job.map(lambda task, scratch: task.fill(arrays, scratch), result.array_tasks(job)))
-        return Storage(result.layout, arrays, strict=True)
+        storage, rooms = empty_storage(result.layout, job)
+        list(job.map(lambda task, scratch: task.fill(rooms, scratch), result.array_tasks(job)))
+        return storage
 
     def _in_file(self, result: Unassembled, job: Job) -> Storage:
         path = os.path.join(job.store.folder(), f"{self.sorted.shelf}.{new_shelf()}")
@@ -111,10 +107,9 @@ class Padded:
         return MappedStorage(result.layout, places, strict=True)
 
     def discard(self, job: Job) -> None:
-        self.sorted.discard(job)
         self._source = None
-        while self._releases:
-            self._releases.pop()()
+        for each in self._sorts:
+            each.discard(job)
 
     def entries(self, job: Job) -> Entries:
         encoding = self.layout.encoding
@@ -125,20 +120,23 @@ class Padded:
         if not padded_level(encoding)[1].shared:
             return self.sorted.entries()
         in_order = sort(self.sorted.entries(), unpadded(encoding, in_order=True), job)
-        self._releases.append(partial(in_order.discard, job))
+        self._sorts.append(in_order)
         return in_order.entries()
 
-    def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
+    def _filled(self, job: Job) -> Result:
         if not self.layout.nbytes:  # However many parents there are.
-            return []
-        return filling_tasks(self._assembled(job), self.layout, self._stretches, job)
+            return Windowed(self.layout, [])
+        return fill_slots(self._assembled(job), self.layout, self._stretches, job)
+
+    def array_tasks(self, job: Job) -> Sequence[ArrayTask]:
+        return self._filled(job).array_tasks(job)
 
     def storage(self, job: Job) -> Storage:
         job.afford(self.layout.nbytes, "the whole tensor", alone=True)
-        return Windowed(self.layout, self.array_tasks(job)).storage(job)
+        return self._filled(job).storage(job)
 
     def paged(self, job: Job) -> Storage:
-        return Windowed(self.layout, self.array_tasks(job)).paged(job)
+        return self._filled(job).paged(job)
 
 
 def _watched(encoding: Encoding) -> list[int]:

@@ -1,5 +1,6 @@
 """From the arrays of a compressed level to those of a padded or sliced one, window by window."""
 
+import weakref
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
@@ -12,9 +13,10 @@ from sparsel.encodings.padding import padded_level
 from sparsel.entries.storage import Storage
 from sparsel.model.spans import even_ranges, spans
 from sparsel.model.tuples import NamedTuple
-from sparsel.native.buffers import Scratch, as_bytes
+from sparsel.native.buffers import Scratch, allocate, as_bytes, as_items
 from sparsel.native.nodes import copy_indices
 from sparsel.native.slots import PADDING, Children, Slots, measure_slices, pad
+from sparsel.pipeline.result import Result, Stored, Windowed
 from sparsel.pipeline.windows import ArrayTask, Computed, constants, copies
 from sparsel.runtime.job import Job
 
@@ -66,10 +68,45 @@ def _measure(source: Storage, depth: int, height: int, parents: range, scratch: 
     return measure_slices(source.levels[depth].positions[parents.start : parents.stop + 1], height)
 
 
-def filling_tasks(
-    source: Storage, layout: Layout, stretches: list[Stretch], job: Job
-) -> list[ArrayTask]:
-    """Tasks that cover every array in order. `stretches` are those of a sliced level."""
+def fill_slots(source: Storage, layout: Layout, stretches: list[Stretch], job: Job) -> Result:
+    """`source` has the encoding `unpadded`, and `stretches` are those of a sliced level."""
+    is_tall = padded_level(layout.encoding)[1].interleaved and layout.entries
+    if is_tall and job.tuning.fast_paths and not job.cluster and job.has_room(2 * layout.nbytes):
+        return Stored(_interleaved(source, layout, job))
+    return Windowed(layout, _tasks(source, layout, stretches, job))
+
+
+def empty_storage(layout: Layout, job: Job) -> tuple[Storage, dict[str, memoryview]]:
+    """Zeros that the job is charged for until they are dropped, and the arrays to fill them by."""
+    rooms = {
+        spec.name: as_items(allocate(spec.nbytes), spec.item.itemsize) for spec in layout.arrays
+    }
+    storage = Storage(layout, rooms, strict=True)
+    weakref.finalize(storage, job.charge(layout.nbytes))
+    return storage, rooms
+
+
+def _interleaved(source: Storage, layout: Layout, job: Job) -> Storage:
+    """With all of the result at hand, each parent is read once, and not once for each window."""
+    (depth, _), (storage, rooms) = padded_level(layout.encoding), empty_storage(layout, job)
+    *above, coordinates, values = layout.arrays
+    tasks = [task for spec in above for task in copies(source, spec, 4 * job.chunk_entries(1))]
+    list(job.map(lambda task, scratch: task.fill(rooms, scratch), tasks))
+    whole = Stretch(range(layout.parents(depth)), range(layout.nodes[depth]))
+    fillers = [_Filler(source, layout, spec, whole, 0) for spec in (coordinates, values)]
+
+    def fill(parents: range, scratch: Scratch) -> None:
+        source.unload()
+        for filler in fillers:
+            filler.fill_parents(parents, rooms[filler.spec.name])
+
+    before = source.levels[depth].positions.__getitem__
+    ranges = list(even_ranges(len(whole.parents), before, 4 * job.chunk_entries(1)))
+    list(job.run("assembling", fill, ranges, lambda own: before(own.stop) - before(own.start)))
+    return storage
+
+
+def _tasks(source: Storage, layout: Layout, stretches: list[Stretch], job: Job) -> list[ArrayTask]:
     (depth, level), tasks = padded_level(layout.encoding), list[ArrayTask]()
     for spec in layout.arrays:
         if spec.level is not None and spec.level < depth:
@@ -151,6 +188,10 @@ class _Filler(NamedTuple):
             return Children(positions, _ONE, 1, 0, 0)
         values = as_bytes(self.source.value_items)[part.start * size :]
         return Children(positions, values, len(part) * size, self._cell * size, 0)
+
+    def fill_parents(self, parents: range, array: memoryview) -> None:
+        children, size = self._children(range(self._cell)), self._cell * self.spec.item.itemsize
+        pad(self._slots(), children, parents, self.stretch.slots, size, array)
 
     def _write(
         self, window: range, part: range, rooms: dict[str, memoryview], scratch: Scratch

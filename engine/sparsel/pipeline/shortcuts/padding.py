@@ -16,7 +16,7 @@ from sparsel.pipeline.result import Result, Windowed
 from sparsel.pipeline.shortcuts import transposing
 from sparsel.pipeline.shortcuts.base import Request, Shortcut
 from sparsel.pipeline.shortcuts.retyping import as_usual
-from sparsel.pipeline.slot_filling import count_longest, count_slices, filling_tasks
+from sparsel.pipeline.slot_filling import count_longest, count_slices, fill_slots
 from sparsel.pipeline.windows import Computed
 from sparsel.runtime.job import Job
 
@@ -80,7 +80,7 @@ def _pad(request: Request, job: Job) -> Result | None:
     stretches = count_slices(source, request.encoding, job) if level.slice_height else []
     slots = stretches[-1].slots.stop if stretches else count_longest(source, depth, job)
     layout = _layout(request, slots)
-    return layout and Windowed(layout, filling_tasks(source, layout, stretches, job))
+    return layout and fill_slots(source, layout, stretches, job)
 
 
 def _pad_blocks(request: Request, matrix: Storage, job: Job) -> Result | None:
