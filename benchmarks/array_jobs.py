@@ -32,6 +32,9 @@ class ArrayJob(NamedTuple):
 ARRAY_JOBS = {
     "CSR to CSC": ArrayJob("reals.npz", "convert -e csc", "csc"),
     "CSR to BSR": ArrayJob("reals.npz", "convert -e bsr:2x2", "bsr"),
+    "CSR to ELL": ArrayJob("reals.npz", "convert -e ell", "ell", "result.spl"),
+    "CSR to SELL": ArrayJob("reals.npz", "convert -e sell:32", "sell", "result.spl"),
+    "CSR to Blocked-ELL": ArrayJob("reals.npz", "convert -e bell:2", "bell", "result.spl"),
     "shuffled COO to CSR": ArrayJob("shuffled.npz", "convert -e csr", "csr"),
     "ten rows of CSR": ArrayJob("reals.npz", "slice 250000:250010", "slice"),
     "concat by rows": ArrayJob("reals.npz edited.npz", "concat --dim 0", "rows"),

@@ -60,6 +60,45 @@ def pairs_in_fours(table: Any) -> Arrays:
     return {"coordinates_2": places.astype(np.uint8) % 4, "values": flat.take(places)}
 
 
+def _slots(stored: Arrays) -> tuple[Any, Any, Any]:
+    """The length of each row, and each entry's row and place in it."""
+    starts = stored["indptr"]
+    lengths = np.diff(starts)
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    return lengths, rows, np.arange(len(rows), dtype=np.int32) - np.repeat(starts[:-1], lengths)
+
+
+def _scattered(stored: Arrays, places: Any, length: int) -> Arrays:
+    columns, values = np.full(length, -1, np.int32), np.zeros(length)
+    columns[places], values[places] = stored["indices"], stored["data"]
+    return {"coordinates_1": columns, "values": values}
+
+
+def ell(stored: Arrays) -> Arrays:
+    lengths, rows, slots = _slots(stored)
+    return _scattered(stored, slots * len(lengths) + rows, lengths.max() * len(lengths))
+
+
+def sliced_ell(stored: Arrays, height: int = 32) -> Arrays:
+    lengths, rows, slots = _slots(stored)
+    widths = np.maximum.reduceat(lengths, np.arange(0, len(lengths), height))
+    starts = np.append(0, np.cumsum(widths * height))
+    places = starts[rows // height] + slots * height + rows % height
+    return {"positions_1": starts, **_scattered(stored, places, starts[-1])}
+
+
+def blocked_ell(source: str, target: str) -> None:
+    from scipy import sparse
+
+    blocks = sparse.load_npz(source).tobsr((2, 2))
+    blocks.sort_indices()
+    lengths, rows, slots = _slots({"indptr": blocks.indptr})
+    columns = np.full((len(lengths), lengths.max()), -1, np.int32)
+    values = np.zeros((len(lengths), 2, lengths.max(), 2))
+    columns[rows, slots], values[rows, :, slots] = blocks.indices, blocks.data
+    np.savez(target, coordinates_2=columns.ravel(), values=values.ravel())
+
+
 def statistics(_: Any, matrix: Any) -> object:
     lengths = np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[1])
     spreads = [(np.percentile(each, (0, 50, 100)), np.count_nonzero(each)) for each in lengths]
@@ -105,6 +144,9 @@ JOBS: dict[str, Callable[..., None]] = {
     "compact": with_numpy(compacted),
     "nonzeros": with_numpy(nonzeros),
     "2:4": with_numpy(pairs_in_fours),
+    "ell": with_numpy(ell),
+    "sell": with_numpy(sliced_ell),
+    "bell": blocked_ell,
     "many": convert_many,
 }
 
