@@ -101,6 +101,18 @@ class Bench:
             ours, theirs = (min(costs).seconds for costs in zip(*rounds, strict=True))
             yield title, ours, theirs, theirs / ours
 
+    def layouts(self) -> Table:
+        yield "Stored CSR to", "Seconds", "MB written", "Time per byte, against CSC"
+        names, source = ("csc", "ell", "sell:32", "bell:2"), self.file("reals.npz")
+        targets = [self.folder / f"layout-{at}.spl" for at in range(len(names))]
+        pairs = zip(names, targets, strict=True)
+        costs = best([convert(source, f"-e {name}", target) for name, target in pairs], self.runs)
+        usual = costs[0].seconds / targets[0].stat().st_size
+        for name, target, cost in zip(names, targets, costs, strict=True):
+            size = target.stat().st_size
+            yield name, cost.seconds, round(size / 1e6), cost.seconds / size / usual
+            target.unlink()
+
     def growth(self) -> Table:
         yield "Job", "A tenth of the entries, s", "All, s", "Ratio"
         sizes, target = (0.1, 1), self.folder / "ours"
@@ -276,23 +288,14 @@ def agree(ours: Path, theirs: Path) -> bool:
 
 
 def main() -> None:
-    tables = (
-        "commands",
-        "arrays",
-        "calls",
-        "cliffs",
-        "threads",
-        "growth",
-        "small",
-        "memory",
-        "large",
-    )
+    tables = ("commands", "arrays", "layouts", "calls", "cliffs", "threads", "growth", "small")
+    long_tables = ("memory", "large")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--only",
         nargs="+",
-        choices=tables,
-        default=tables[:-2],
+        choices=tables + long_tables,
+        default=tables,
         help="memory runs some 400 commands; large needs 15 GB of disk and of memory",
     )
     parser.add_argument(
