@@ -57,10 +57,18 @@ def test_every_path_names_the_first_that_differs(tmp_path, source, name, at):
 
 
 @pytest.mark.parametrize("dtype", ["f64", "pattern"])
-@pytest.mark.parametrize("name", ["dense", "bsr:2x2", "dia", "2:4"])
+@pytest.mark.parametrize("name", ["dense", "bsr:2x2", "dia", "2:4", "ell", "sell:2", "bell:2"])
 def test_fill_must_equal_it_too(name, dtype):
     with pytest.raises(EncodingError, match=r"values\[\d\] is 0.*fill"):
         sparsel.from_dense(MASK, "csr", dtype=dtype).convert(having(1, name))
+
+
+@pytest.mark.parametrize("name", ["ell", "sell:2", "csr"])
+def test_it_holds_where_there_is_no_padding_and_makes_version_2(tmp_path, name):
+    tensor = sparsel.from_dense(3 * np.eye(4), having(3, name))
+    tensor.write(tmp_path / "a.raw")
+    assert json.loads((tmp_path / "a.raw/manifest.json").read_text())["version"] == 2
+    assert sparsel.read(tmp_path / "a.raw").encoding.explicit_value == "3.0 : f64"
 
 
 @pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")

@@ -111,6 +111,11 @@ class Padded:
         for each in self._sorts:
             each.discard(job)
 
+    def relabelled(self, layout: Layout) -> "Padded":
+        other = object.__new__(Padded)
+        vars(other).update(vars(self), layout=layout)
+        return other
+
     def entries(self, job: Job) -> Entries:
         encoding = self.layout.encoding
         if self._lists_fill and encoding.zeros_are_fill:
