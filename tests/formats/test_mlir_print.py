@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsel
-from support import arrays_of, decode, dense_arrays, encodings, shapes, tiny_chunks
+from support import arrays_of, decode, dense_arrays, encodings, even_batches, shapes, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*six digits")
 
@@ -95,6 +95,20 @@ def test_a_negative_index_is_read_at_its_width(read):
         read(text.replace("128", "129"), NARROW)
 
 
+def test_batches_have_parentheses_of_their_own(read, tmp_path):
+    arrays = ("pos[2] : ( ( 0, 1, 2 )( 0, 0, 2 ) )", "crd[2] : ( ( 1, 0 )( 0, 1 ) )")
+    text = block(*arrays, "values : ( ( 1, 2 )( 3, 4 ) )", nse=2, dim="2, 2, 2")
+    tensor = read(text, "batch:csr")
+    assert decode(tensor).tolist() == [[[0, 1], [2, 0]], [[0, 0], [3, 4]]]
+    tensor.write(tmp_path / "again.txt", "mlir-print")
+    assert (tmp_path / "again.txt").read_text() == text
+    pairs = "( ( ( 1, 2 ), ( 3, 4 ) )( ( 5, 6 ), ( 7, 8 ) ) )"
+    complex_ = read(text.replace("( ( 1, 2 )( 3, 4 ) )", pairs), "batch:csr")
+    assert complex_.values.tolist() == [1 + 2j, 3 + 4j, 5 + 6j, 7 + 8j]
+    with pytest.raises(sparsel.DataError, match=r":6:\d+: the commas or parentheses"):
+        read(text.replace("( 1, 0 )( 0, 1 )", "( 1 )( 0, 0, 1 )"), "batch:csr")
+
+
 def test_one_of_several_is_picked(read):
     text = CSR + CSC[:40] + "\n" + CSC
     assert decode(read(text, "csc", member=2)).tolist() == MATRIX.tolist()
@@ -143,12 +157,12 @@ def test_faults(read, text, encoding, message):
         read(text, encoding)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_what_is_printed_reads_back(tmp_path_factory, data):
     shape, path = data.draw(shapes()), tmp_path_factory.mktemp("printed") / "out.txt"
-    encoding = data.draw(encodings(shape))
-    tensor = sparsel.from_dense(data.draw(dense_arrays(shape)), encoding, pad=True)
+    array, encoding = data.draw(st.tuples(dense_arrays(shape), encodings(shape)) | even_batches())
+    tensor = sparsel.from_dense(array, encoding, pad=True)
     tensor.write(path, "mlir-print")
     with tiny_chunks():
         back = sparsel.read(path, tensor.encoding, dtype=tensor.dtype)

@@ -10,9 +10,9 @@ from sparsel.encodings.levels import Level
 from sparsel.entries.storage import Storage
 from sparsel.formats.base import Writing
 from sparsel.formats.file_format import FileFormat
-from sparsel.formats.lists.writing import write_list, write_values
+from sparsel.formats.lists.writing import write_list
 from sparsel.formats.mlir.printed_reading import scan
-from sparsel.model.dtypes import Array
+from sparsel.model.dtypes import PATTERN, Array, ValueType
 from sparsel.model.spans import spans
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
@@ -37,6 +37,7 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
     """
     levels = storage.layout.encoding.levels
     run, arrays = interleaved_levels(levels), []
+    has_spare = not storage.layout.encoding.batch_levels  # Only the runtime has it, and no batches.
     for spec in storage.layout.arrays:
         if spec.level is None or spec.level in run[1:]:
             continue
@@ -48,7 +49,7 @@ def mlir_arrays(storage: Storage) -> list[tuple[str, int, Array]]:
                 for at, depth in enumerate(run):
                     items[rows, at] = storage.arrays[f"coordinates_{depth}"][rows]
                 storage.unload()
-        elif spec.role == "positions" and levels[spec.level].traits.allows_gaps:
+        elif spec.role == "positions" and levels[spec.level].traits.allows_gaps and has_spare:
             items = np.append(items, items[-1:] if len(items) else items.dtype.type(0))
         arrays.append((spec.role, spec.level, items))
     return arrays
@@ -66,16 +67,31 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     layout = result.layout
     job.require(_copied_bytes(layout), "printing the whole tensor")
     storage = result.paged(job)
-    output.write(f"---- Sparse Tensor ----\nnse = {layout.entries}\n")
+    batches = layout.level_sizes[: layout.encoding.batch_levels]
+
+    def write_nested(items: Array, sizes: Sequence[int], dtype: ValueType | None = None) -> None:
+        """Each batch has parentheses of its own, and no comma follows them."""
+        output.write("( ")
+        if not sizes:
+            write_list(items, "mlir", output, job, storage, dtype)
+        for at in range(sizes[0] if sizes else 0):
+            length = len(items) // sizes[0]
+            write_nested(items[at * length :][:length], sizes[1:], dtype)
+        output.write(" )")
+
+    output.write(f"---- Sparse Tensor ----\nnse = {layout.entries // (layout.batches or 1)}\n")
     for label, sizes in (("dim", layout.shape), ("lvl", layout.level_sizes)):
         output.write(f"{label} = ( {', '.join(map(str, sizes))} )\n")
     for role, depth, items in mlir_arrays(storage):
-        output.write(f"{'pos' if role == 'positions' else 'crd'}[{depth}] : ( ")
-        write_list(items, "mlir", output, job, storage)
-        output.write(" )\n")
-    output.write("values : ( ")
-    write_values(storage, "mlir", output, job)
-    output.write(" )\n----\n")
+        output.write(f"{'pos' if role == 'positions' else 'crd'}[{depth}] : ")
+        write_nested(items, batches)
+        output.write("\n")
+    output.write("values : ")
+    if layout.dtype is PATTERN:
+        write_nested(np.broadcast_to(np.uint8(1), (layout.entries,)), batches)
+    else:
+        write_nested(storage.values, batches, layout.dtype)
+    output.write("\n----\n")
 
 
 FORMATS = (
