@@ -168,13 +168,18 @@ def dense_arrays(draw, shape=None, dtypes=("f8", "f4", "i8", "i2", "u1", "c16"))
 
 
 @st.composite
-def formats_with_slots(draw, count):
-    """The formats of some levels, one of which is padded or sliced. No K is below a size of 6."""
+def formats_with_slots(draw, count, longest=6):
+    """The formats of some levels, one of which is padded or sliced."""
     above = draw(st.lists(st.sampled_from(["dense", "compressed"]), max_size=count - 1))
-    choices = ["padded", "padded[7]", "padded(interleaved)", "padded[6](interleaved)"]
+    choices = [
+        "padded",
+        f"padded[{longest + 1}]",
+        "padded(interleaved)",
+        f"padded[{longest}](interleaved)",
+    ]
     choices += ["sliced[1]", "sliced[2]", "sliced[5]"]
     if above[-1:] == ["dense"]:
-        choices += ["padded(shared)", "padded(shared)", "padded[6](shared)"]
+        choices += ["padded(shared)", "padded(shared)", f"padded[{longest}](shared)"]
     return [*above, draw(st.sampled_from(choices)), *["dense"] * (count - len(above) - 1)]
 
 
@@ -212,7 +217,7 @@ def encodings(draw, shape):
         in_run = "nonunique" in format_
         levels.append(f"{axis} : {format_}")
     if levels and draw(st.integers(0, 4)) == 0:
-        formats = draw(formats_with_slots(len(levels)))
+        formats = draw(formats_with_slots(len(levels), max(shape)))
         levels = [
             f"{at.partition(' :')[0]} : {new}" for at, new in zip(levels, formats, strict=True)
         ]

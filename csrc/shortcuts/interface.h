@@ -57,6 +57,7 @@ void spl_merge_blocks(const spl_blocking *plan, uint64_t begin, uint64_t end);
 
 /* A CSR matrix with ascending columns, and the same as Blocked-ELL with `slots` blocks in a row. */
 typedef struct {
+    uint64_t rows; /* The last row of blocks may reach past them. */
     spl_indices positions, columns;
     const void *values; /* NULL for a pattern, whose entries become bytes of 1. */
     size_t value_bytes;

@@ -18,8 +18,8 @@ SPECIALISED uint64_t merge_row(const spl_padded_blocks *plan, uint64_t block_row
     uint64_t least = UINT64_MAX, blocks = 0, place;
 
     for (size_t row = 0; row < height; row++) {
-        next[row] = index_load(plan->positions, block_row * height + row);
-        ends[row] = index_load(plan->positions, block_row * height + row + 1);
+        next[row] = index_load(plan->positions, smaller(block_row * height + row, plan->rows));
+        ends[row] = index_load(plan->positions, smaller(block_row * height + row + 1, plan->rows));
         heads[row] = head_of(columns, next[row], ends[row]);
         least = smaller(least, heads[row]);
     }

@@ -71,6 +71,7 @@ def test_the_arrays_are_those_of_a_model(data, size, is_stored):
     assert np.array_equal(tensor.values, values)
     assert "sliced" not in formats[depth] or tensor.positions(depth).tolist() == positions
     assert tensor.count_fill() == tensor.entries - np.count_nonzero(array)
+    assert tensor.count_padding() == coordinates.count(-1)
 
 
 @pytest.mark.parametrize(

@@ -128,3 +128,9 @@ def test_errors_and_warnings_are_those_of_the_general_path(call, matrix, options
 def test_rows_are_padded_without_a_sort(source, encoding, stored, asked):
     matrix = sparsel.from_dense(MATRIX, source, **stored)
     assert both_ways(lambda: arrays_of(matrix.convert(encoding, **asked))) == ["padding"]
+
+
+@pytest.mark.parametrize(("pad", "taken"), [(True, ["padding"]), (False, [])])
+def test_the_shape_grows_to_whole_padded_blocks_only_if_asked(pad, taken):
+    matrix = sparsel.from_dense(MATRIX, "csr")
+    assert both_ways(lambda: arrays_of(matrix.convert("bell:5", pad=pad))) == taken

@@ -234,6 +234,14 @@ class TestCluster:
             data, tmp_path_factory.mktemp("cluster"), scheduler=cluster.scheduler.address
         )
 
+    @pytest.mark.parametrize("encoding", ["ell", "sell:4", "bell:2"])
+    def test_pads_as_one_machine_does(self, encoding, cluster, matrix, tmp_path):
+        sparsel.scan(matrix).write(tmp_path / "a.spl", encoding=encoding, pad=True)
+        with sparsel.resources(scheduler=cluster.scheduler.address):
+            sparsel.scan(matrix).write(tmp_path / "b.spl", encoding=encoding, pad=True)
+            sparsel.scan(tmp_path / "b.spl").write(tmp_path / "c.spl", encoding=encoding)
+        assert len({contents(tmp_path / f"{name}.spl") for name in "abc"}) == 1
+
     def test_a_bad_line_has_its_true_number(self, cluster, matrix, tmp_path):
         lines = matrix.read_text().splitlines()
         lines[1500], lines[1900] = "1 1 oops", "0 1 1"

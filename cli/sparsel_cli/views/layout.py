@@ -111,4 +111,8 @@ def _totals(tensor: Tensor) -> list[tuple[str, str]]:
     if 0 < fill < entries:
         total += f", {size / (entries - fill):,.1f} per non-zero"
     filled = f"{counted(fill, 'zero')}, {percent(fill, entries)} of the entries" if fill else "none"
-    return [("entries", f"{entries:,}"), ("total".ljust(_INDENT - 2), total), ("fill", filled)]
+    totals = [("entries", f"{entries:,}"), ("total".ljust(_INDENT - 2), total), ("fill", filled)]
+    if (depth := tensor.encoding.padded_depth) is not None:
+        slots, padding = len(tensor.coordinates(depth)), tensor.count_padding()
+        totals.append(("slots", f"{slots:,}, of which {padding:,} padding"))
+    return totals

@@ -72,9 +72,15 @@ def advise(
         opened = merged_by_rule(source, target).open(job, target)
         adviser = _Adviser(merged(opened.load(), target.dtype, job).entries, job)
         found = {each.encoding.levels: each for each in adviser.candidates()}
-        ranked = sorted(found.values(), key=lambda each: (each.bytes, each.padded, len(each.name)))
+        ranked = sorted(found.values(), key=_merit)
         exhaustive = adviser.rank <= _EXHAUSTIVE_RANK
         return Advice(ranked, exhaustive, adviser.shape, adviser.length, adviser.zeros)
+
+
+def _merit(candidate: Candidate) -> tuple[int, bool, bool, int]:
+    """Of two that take the same room, the plainer comes first."""
+    has_slots = candidate.encoding.padded_depth is not None
+    return candidate.bytes, has_slots, candidate.padded, len(candidate.name)
 
 
 class _Adviser:

@@ -110,6 +110,14 @@ class Tensor:
                 )
             )
 
+    def count_padding(self) -> int:
+        """How many coordinates of a padded or sliced level are -1."""
+        if (depth := self.encoding.padded_depth) is None:
+            return 0
+        with Job() as job:
+            pieces = spans(len(self.coordinates(depth)), 4 * job.chunk_entries(1))
+            return sum(job.stream(partial(_count_padding, self._storage, depth), pieces))
+
     def convert(
         self, encoding: str | Encoding | None = None, **options: Unpack[Options]
     ) -> "Tensor":
@@ -286,6 +294,11 @@ def _read_only(array: Array) -> Array:
     import numpy as np
 
     return np.frombuffer(array.data, array.dtype)
+
+
+def _count_padding(storage: Storage, depth: int, span: range, scratch: Scratch) -> int:
+    storage.unload()
+    return int((storage.arrays[f"coordinates_{depth}"][span.start : span.stop] < 0).sum())
 
 
 def _count_zeros(storage: Storage, span: range, scratch: Scratch) -> int:

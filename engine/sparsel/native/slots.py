@@ -203,6 +203,9 @@ class PaddedBlocks(NamedTuple):
     width: int
     slots: int
 
+    def entries_before(self, block_row: int) -> int:
+        return self.positions[min(block_row * self.height, len(self.positions) - 1)]
+
 
 def pad_blocks(
     plan: PaddedBlocks,
@@ -211,10 +214,11 @@ def pad_blocks(
     rooms: tuple[memoryview, memoryview] | None = None,
 ) -> int:
     """The most blocks in any of the rows. Fills any `rooms` for their columns and zeroed values."""
-    entries, cursors = plan.positions[block_rows.stop * plan.height], 3 * plan.height
+    entries, cursors = plan.entries_before(block_rows.stop), 3 * plan.height
     scratched = scratch.take_items(cursors)
     blocking = new_struct(
         "spl_padded_blocks *",
+        rows=len(plan.positions) - 1,
         positions=indices_at(plan.positions, 1),
         columns=indices_at(plan.columns, entries),
         values=values_at(plan.values, plan.dtype, entries) if plan.values else ffi.NULL,

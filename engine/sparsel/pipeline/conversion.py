@@ -81,7 +81,7 @@ def _by_shortcut(
 
     shape, dtype = source.entries.shape, target.dtype or source.entries.dtype
     encoding = _with_asked_widths(inherited or target.parsed(len(shape)), target)
-    return take_shortcut(Request(*source.operands, shape, dtype, encoding), job)
+    return take_shortcut(Request(*source.operands, shape, dtype, encoding, target.pad), job)
 
 
 def _with_asked_widths(encoding: Encoding, target: Target) -> Encoding:

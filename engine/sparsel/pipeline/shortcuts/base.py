@@ -35,6 +35,7 @@ class Request(NamedTuple):
     shape: Shape
     dtype: ValueType
     encoding: Encoding
+    pad: bool = False  # The shape may grow to whole blocks.
 
     @property
     def entries(self) -> int:

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from sparsel.encodings.encoding import Encoding
+from sparsel.encodings.encoding import Encoding, fit_blocks
 from sparsel.encodings.layout import Layout, count_nodes, stored_type
 from sparsel.encodings.padding import padded_level, stated_slots, unpadded, with_slots
 from sparsel.entries.storage import Storage
@@ -35,7 +35,9 @@ def _by_fibres(request: Request) -> Request | None:
         return None
     major, height = encoding.levels[0].axis.dimension, encoding.levels[0].axis.operand
     width, order = encoding.levels[2].axis.operand, f"{major},{1 - major}"
-    if not (height and width) or request.shape[major] % height or request.shape[1 - major] % width:
+    if not (height and width):
+        return None
+    if not request.pad and (request.shape[major] % height or request.shape[1 - major] % width):
         return None
     blocked = Encoding.parse(f"bsr:{height}x{width}:{order}").levels == unpadded(encoding).levels
     return request._replace(encoding=Encoding.parse(f"ds:{order}")) if blocked else None
@@ -84,13 +86,14 @@ def _pad(request: Request, job: Job) -> Result | None:
 
 
 def _pad_blocks(request: Request, matrix: Storage, job: Job) -> Result | None:
+    request = request._replace(shape=fit_blocks(request.encoding, request.shape, request.pad))
     block_rows, height, _, width = request.encoding.level_sizes(request.shape)
     if 64 * height > job.work_bytes:
         return None
     rows, dtype = matrix.levels[1], stored_type(request.dtype, request.encoding)
     plan = PaddedBlocks(*rows[:2], matrix.value_items, dtype, height, width, MAX_SIZE)
     step = 2 * job.chunk_entries(1)
-    ranges = list(even_ranges(block_rows, lambda row: rows.positions[row * height], step))
+    ranges = list(even_ranges(block_rows, plan.entries_before, step))
     if not (layout := _layout(request, max(job.map(partial(_count, matrix, plan), ranges)))):
         return None
     plan, row_bytes = (
