@@ -120,6 +120,7 @@ def test_damaged_packing_is_refused(tmp_path, data, message):
         ("a.raw", {"pos_width": 4}, sparsel.UsageError, "4 is not a width"),
         ("a.raw", {"crd_width": 3}, sparsel.UsageError, "3 is not a width"),
         ("a.raw", {"encoding": "dia", "crd_width": 4}, sparsel.UsageError, "signed coordinates"),
+        ("a.raw", {"encoding": "ell", "crd_width": 4}, sparsel.UsageError, "signed coordinates"),
         ("a.raw", {"signed": True}, sparsel.UsageError, "packed.*--signed"),
         ("a.h", {"output_base": 0, "crd_width": 4}, sparsel.UsageError, "packed.*--output-base"),
         ("a.mlir", {}, sparsel.DataError, "cannot hold packed 2-bit"),

@@ -61,11 +61,26 @@ def test_every_value_keeps_its_bits(tmp_path, language):
     assert printed == b"".join(hard_values(name).tobytes() for name in names)
 
 
-# The body of a loop over `row`, which calls `add(column, value)` for each slot. @ is the prefix.
+# Each calls `add(column, value)` for the entries of `row`. @ and $ stand for the prefixes.
 PRODUCTS = {
     "csr": """
         for (int at = @_positions_1[row] - base; at < @_positions_1[row + 1] - base; at++)
             add(@_coordinates_1[at] - base, @_values[at]);""",
+    "ell": """
+        for (int at = row; at < $_SLOTS * $_DIM_0; at += $_DIM_0)
+            if (@_coordinates_1[at] != -1)
+                add(@_coordinates_1[at] - base, @_values[at]);""",
+    "sell:4": """
+        const int32_t *ends = @_positions_1 + row / 4;
+        for (int at = ends[0] - base + row % 4; at < ends[1] - base; at += 4)
+            if (@_coordinates_1[at] != -1)
+                add(@_coordinates_1[at] - base, @_values[at]);""",
+    "bell:2": """
+        for (int cell = 0; cell < 2 * $_SLOTS; cell++) {
+            const int block = @_coordinates_2[row / 2 * $_SLOTS + cell / 2];
+            if (block != -1)
+                add((block - base) * 2 + cell % 2, @_values[row * 2 * $_SLOTS + cell]);
+        }""",
 }
 
 
@@ -84,7 +99,8 @@ def test_a_program_multiplies_as_numpy_does(tmp_path, language):
             )
             loop = f"""for (int row = 0; row < $_DIM_0; row++) {{
                 const int base = $_INDEX_BASE;
-                double sum = 0;{product}
+                double sum = 0;
+                {{{product}}}
                 printf("%.17g\\n", sum);
             }}\n"""
             body += loop.replace("@", name).replace("$", name.upper())

@@ -51,8 +51,6 @@ def test_csr(tmp_path, options, version, index_type, base):
 @given(st.data(), dense_arrays(), st.sampled_from([0, 1]))
 def test_any_encoding_gains_the_base_and_loses_it_again(tmp_path_factory, data, dense, base):
     tensor = sparsel.from_dense(dense, data.draw(encodings(dense.shape)))
-    if tensor.encoding.crd_width < 8:
-        tensor = tensor.convert(crd_width=8)
     path = tmp_path_factory.mktemp("signed") / "a.raw"
     with tiny_chunks():
         tensor.write(path, signed=True, output_base=base)
@@ -102,16 +100,30 @@ def test_an_unstated_width_grows(tmp_path, column, columns, inherited, base, wid
     assert sparsel.read(path).coordinates(1).tolist() == [column]
 
 
+@pytest.mark.parametrize(("encoding", "positions"), [("ell", None), ("sell:2", [1, 5])])
+def test_padding_stays_minus_one_even_as_the_width_grows(tmp_path, encoding, positions):
+    path = tmp_path / "a.raw"
+    tensor = sparsel.from_coo([[0, 0, 1], [0, 127, 5]], [1, 2, 3], (2, 128), encoding, crd_width=8)
+    with pytest.raises(sparsel.EncodingError, match=r"coordinate 128 .*signed 8-bit"):
+        tensor.write(path, output_base=1, crd_width=8)
+    tensor.write(path, output_base=1)
+    arrays = {name: array.tolist() for name, array in raw_arrays(path)[1].items()}
+    assert (arrays.get("positions_1"), arrays["coordinates_1"]) == (positions, [1, 6, 128, -1])
+    assert sparsel.read(path).coordinates(1).tolist() == [0, 5, 127, -1]
+
+
 def test_diagonals_keep_their_offsets(tmp_path):
     sparsel.from_dense(MATRIX.T, "dia").write(tmp_path / "a.raw", output_base=1)
     arrays = raw_arrays(tmp_path / "a.raw")[1]
     assert (arrays["positions_0"].tolist(), arrays["coordinates_0"].tolist()) == ([1, 3], [-2, 0])
 
 
-@pytest.mark.parametrize(("base", "bad"), [(0, -1), (1, 0), (1, -128)])
-def test_an_index_below_the_base_is_refused(tmp_path, base, bad):
+@pytest.mark.parametrize(
+    ("encoding", "base", "bad"), [("csr", 0, -1), ("csr", 1, 0), ("csr", 1, -128), ("ell", 1, 0)]
+)
+def test_an_index_below_the_base_is_refused(tmp_path, encoding, base, bad):
     path = tmp_path / "a.raw"
-    one_entry(5, 300).write(path, signed=True, output_base=base, crd_width=8)
+    one_entry(5, 300).write(path, encoding=encoding, signed=True, output_base=base, crd_width=8)
     described = raw_arrays(path)[0]
     del described["arrays"]["coordinates_1"]["crc32"]
     (path / "manifest.json").write_text(json.dumps(described))

@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 
 from sparsel.encodings.filing import Filing
-from sparsel.encodings.layout import ArraySpec, coordinate_range, narrowest_width, needed_bits
+from sparsel.encodings.layout import (
+    ArraySpec,
+    coordinate_range,
+    greatest_position,
+    narrowest_width,
+    needed_bits,
+)
 from sparsel.model.errors import EncodingError
 from sparsel.native.buffers import Scratch, as_bytes, as_items
 from sparsel.native.filing import greatest_index
@@ -54,7 +60,7 @@ def _doubtful_bound(spec: ArraySpec, filing: Filing) -> int | None:
     if spec.level is None or (spec.item.kind == "i" and not base):
         return None
     if spec.role == "positions":
-        bound = layout.nodes[spec.level]
+        bound = greatest_position(layout.encoding, layout.nodes)
     else:
         bound = coordinate_range(layout.encoding.levels[spec.level], layout.shape)[1]
     return bound if needed_bits(0, bound + base, signed=True) > 8 * spec.item.itemsize else None
