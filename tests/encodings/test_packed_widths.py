@@ -44,6 +44,16 @@ def test_show_gives_the_width_and_the_packed_bytes(tmp_path, capsys):
     assert "2 bit 1 B coordinates [4] 1 3 0 2" in words and "total 33 B" in words
 
 
+def test_advise_sizes_n_of_m_packed():
+    matrix = np.tile(ROW, (3, 1))[:, :7]
+    advice = sparsel.advise(sparsel.from_dense(matrix, "csr", crd_width=4))
+    assert not any(each.encoding.is_packed for each in advice.candidates)
+    sizes = {each.name: (each.encoding.crd_width, each.bytes) for each in advice.packed}
+    assert (sizes["2:4"], sizes["4:8"]) == ((2, 12 * 8 + 3), (4, 12 * 8 + 6))
+    for each in advice.packed:
+        assert sparsel.from_dense(matrix, each.encoding, pad=each.padded).nbytes == each.bytes
+
+
 @settings(max_examples=40)
 @given(st.data(), st.sampled_from([1, 2, 4]), st.sampled_from(["raw", "spl"]), st.booleans())
 def test_any_unsigned_levels_pack(tmp_path_factory, data, bits, suffix, is_pattern):

@@ -9,7 +9,7 @@ from sparsel.analysis.census import Diagonals, count_distinct, count_surpluses, 
 from sparsel.analysis.ordered import as_stored, merged, order_of
 from sparsel.analysis.slot_counts import count_by_sorting, suits_ell
 from sparsel.api.plan import Input, merged_by_rule
-from sparsel.encodings.encoding import Encoding, fit_blocks, node_spans
+from sparsel.encodings.encoding import PACKED_WIDTHS, Encoding, fit_blocks, node_spans
 from sparsel.encodings.layout import (
     Layout,
     count_nodes,
@@ -18,6 +18,7 @@ from sparsel.encodings.layout import (
     needed_bits,
     stored_type,
 )
+from sparsel.encodings.level_formats.structured import Structured
 from sparsel.encodings.levels import Level
 from sparsel.encodings.names import coo_letters
 from sparsel.encodings.padding import padded_level, with_slots
@@ -58,9 +59,32 @@ class Advice(NamedTuple):
     entries: int
     zeros: int = 0  # Entries whose value is zero. They are sized like any other.
 
+    @property
+    def packed(self) -> list[Candidate]:
+        """The n:m candidates again, with packed coordinates, which are never a default."""
+        packed = filter(None, map(_with_packed_places, self.candidates))
+        return sorted(packed, key=lambda each: each.bytes)
+
     def summary(self) -> dict[str, Any]:
-        rows = [{**each._asdict(), "encoding": str(each.encoding)} for each in self.candidates]
-        return {"candidates": rows, "exhaustive": self.exhaustive, "zeros": self.zeros}
+        rows, packed = (
+            [{**each._asdict(), "encoding": str(each.encoding)} for each in candidates]
+            for candidates in (self.candidates, self.packed)
+        )
+        facts = {"exhaustive": self.exhaustive, "zeros": self.zeros}
+        return {"candidates": rows, **facts, "packed": packed}
+
+
+def _with_packed_places(candidate: Candidate) -> Candidate | None:
+    """An n:m candidate has one array of coordinates, with a byte for each entry."""
+    encoding, entries = candidate.encoding, candidate.entries
+    if not (encoding.levels and encoding.levels[-1].format == Structured.name):
+        return None
+    needed = needed_bits(0, encoding.levels[-1].axis.operand - 1)
+    bits = next(width for width in PACKED_WIDTHS if width >= needed)
+    return candidate._replace(
+        encoding=encoding.with_widths(encoding.pos_width, bits),
+        bytes=candidate.bytes - entries + -(-entries * bits // 8),
+    )
 
 
 def advise(
