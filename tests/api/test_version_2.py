@@ -17,6 +17,7 @@ FILES = {
     "ell": (MATRIX * -0.1, "ell", "f64", {}),
     "sell": (MATRIX * (1 - 2j), "sell:3", "c64", {}),
     "bell": (MATRIX * 0.5, "bell:2", "bf16", {}),
+    "batch": (np.stack([MATRIX, MATRIX.T]), "batch:csr", "u8", {}),
     "packed": (MATRIX, "2:4", "f16", {"crd_width": 2}),
     "packed_pattern": (MATRIX != 0, "dcsr", "pattern", {"crd_width": 4}),
     "explicit": (MATRIX != 0, f"#sparse_tensor.encoding<{{ {CSR}, explicitVal = 1 }}>", "i8", {}),
