@@ -11,6 +11,7 @@
 #include "cutlass/interface.h"
 #include "dense/interface.h"
 #include "filing/interface.h"
+#include "labels/interface.h"
 #include "levels/interface.h"
 #include "records/interface.h"
 #include "shortcuts/interface.h"

@@ -1,5 +1,6 @@
 """The options that commands share. A parameter whose type is a group stands for all its fields."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, TypedDict
@@ -65,6 +66,23 @@ def integers(text: str, name: str) -> tuple[int, ...]:
             hint=f"for example {name} {'7,8,9' if name.endswith('shape') else '1,0'}",
         )
     return tuple(map(int, items))
+
+
+def label_files(words: Sequence[str]) -> dict[int | str, str]:
+    """Read each `DIM=FILE`."""
+    files: dict[int | str, str] = {}
+    for word in words:
+        name, _, path = word.partition("=")
+        if not name or path in ("", "-"):
+            raise UsageError(
+                f"--labels takes a dimension and a file, not {quote(word)}",
+                hint="for example --labels 0=users.labels",
+            )
+        dimension = int(name) if re.fullmatch(r"[-+]?[0-9]{1,40}", name) else name
+        if dimension in files:
+            raise UsageError(f"--labels is given twice for dimension {name}")
+        files[dimension] = os.path.expanduser(path)  # A shell leaves the ~ after a = alone.
+    return files
 
 
 _READING, _RESULT, _WRITING, _RESOURCES = "Reading", "The result", "Writing", "Resources"
@@ -186,6 +204,7 @@ class ReadingKeywords(TypedDict):
     index_base: int | None
     shape: tuple[int, ...] | None
     member: str | None
+    labels: dict[int | str, str] | None
 
 
 class Reading(NamedTuple):
@@ -215,6 +234,15 @@ class Reading(NamedTuple):
             panel=_READING,
         ),
     ] = None
+    labels: Annotated[
+        list[str] | None,
+        option(
+            value="DIM=FILE",
+            help="Label a dimension from a file with one label on each line, or fix a table's "
+            "numbering. Repeat it for other dimensions.",
+            panel=_READING,
+        ),
+    ] = None
 
     def keywords(self) -> ReadingKeywords:
         """The library's keywords for these options, checked."""
@@ -225,6 +253,7 @@ class Reading(NamedTuple):
             "index_base": self.index_base,
             "shape": shape,
             "member": self.member,
+            "labels": label_files(self.labels) if self.labels else None,
         }
 
     def scan(self, path: str) -> sparsel.Plan:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from sparsel.frontend import NamedTuple, unknown_name
-from sparsel_cli.options import GROUPS
+from sparsel_cli.options import GROUPS, label_files
 from sparsel_cli.parameters import COMMANDS, function_of, parameters_of
 from sparsel_cli.plain_lines import read_plainly
 from sparsel_cli.task import Task
@@ -27,6 +27,7 @@ class Request(NamedTuple):
             elif name != "return":
                 arguments[name] = self.values[name]
         task = function(**arguments)
+        task = task._replace(consults=list(label_files(self.values.get("labels") or ()).values()))
         task.check()
         return task._replace(as_json=self.values["as_json"])
 
@@ -40,6 +41,8 @@ class Request(NamedTuple):
         for name in _PATHS:
             if value := values.get(name):
                 values[name] = _full(value) if isinstance(value, str) else list(map(_full, value))
+        if words := values.get("labels"):
+            values["labels"] = [f"{at}={_full(path)}" for at, path in label_files(words).items()]
         return Request(self.command, values)
 
 

@@ -24,13 +24,18 @@ def read_plainly(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[
         flag, _, attached = word.partition("=")
         if word in options:
             option = options[word]
-            values[option.name] = option.kind is bool or _value(option, next(rest, None))
+            value = option.kind is bool or _value(option, next(rest, None))
         elif flag.startswith("--") and flag in options and options[flag].kind is not bool:
-            values[options[flag].name] = _value(options[flag], attached)
+            option = options[flag]
+            value = _value(option, attached)
         elif word == "-" or not word.startswith("-"):
             arguments.append(word)
+            continue
         else:
             return None
+        if value is not REQUIRED and list[str] in get_args(option.kind):
+            value = [*(values[option.name] or ()), value]
+        values[option.name] = value
     for each in parameters:
         if each.declared.names is None and arguments:
             count = len(arguments) if each.kind == list[str] else 1
@@ -42,7 +47,7 @@ def read_plainly(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[
 def _value(option: Parameter, word: str | None) -> Any:
     """Text, or a number in plain digits. For anything else the value stays missing."""
     kinds = get_args(option.kind) or (option.kind,)
-    if word is not None and str in kinds:
+    if word is not None and (str in kinds or list[str] in kinds):
         return word
     if word and int in kinds and word.isascii() and word.isdigit() and len(word) < 20:
         return int(word) if int(word) >= (option.declared.least or 0) else REQUIRED

@@ -25,6 +25,7 @@ class Task(NamedTuple):
     # Folders among `writes` that get only numbered files, each with their pattern.
     series: Sequence[tuple[str, str]] = ()
     as_json: bool = False
+    consults: Sequence[str] = ()  # Files that it reads which are not tensors.
 
     @property
     def is_done(self) -> bool:

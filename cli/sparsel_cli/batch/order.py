@@ -35,7 +35,7 @@ def _turns(tasks: Sequence[Task], in_order: bool) -> Iterator[int]:
     """For each task, the first turn after those of the tasks that it must wait for."""
     read, written, real_path, turn = _Uses(), _Uses(), real_path_finder(), 0
     for task in tasks:
-        reads = [real_path(path) for path in task.reads if path != "-"]
+        reads = [real_path(path) for path in (*task.reads, *task.consults) if path != "-"]
         writes = [real_path(path) for path in task.writes if path != "-"]
         earliest = 1 + max([-1, *map(written.last, reads + writes), *map(read.last, writes)])
         turn = max(turn, earliest) if in_order else earliest

@@ -30,7 +30,8 @@ class StaleFiles:
 
     def refusal(self, job: JobLine) -> ResourceError | None:
         """Why a job must not run, if it must not."""
-        for name in job.task.reads if self._failed or self._failed_series else ():
+        names = (*job.task.reads, *job.task.consults)
+        for name in names if self._failed or self._failed_series else ():
             lines = [
                 line
                 for path in real_paths([name])

@@ -15,7 +15,7 @@ from sparsel.analysis.symmetry import measure_symmetry
 from sparsel.api.plan import Input, Plan, as_plan
 from sparsel.api.tensor import Tensor
 from sparsel.entries.chunks import Entries, Part, length_of
-from sparsel.formats.base import Header
+from sparsel.formats.base import Header, LabelFiles
 from sparsel.formats.reading import reading_options, scanned
 from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.shapes import Shape
@@ -73,6 +73,7 @@ def info(
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
+    labels: LabelFiles | None = None,
     dtype: "TypeName | None" = None,
 ) -> Info:
     """Read a tensor and describe it. The keywords are those of `read`."""
@@ -81,7 +82,9 @@ def info(
         if isinstance(source, Tensor | Plan):
             opened = as_plan(source).open(job, Target(dtype=wanted)).load()
         else:
-            options = reading_options(format, index_base, shape, member)._replace(dtype=wanted)
+            options = reading_options(format, index_base, shape, member, labels)._replace(
+                dtype=wanted
+            )
             with scanned(os.fspath(source), options, job) as found:
                 header, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)

@@ -10,7 +10,7 @@ from sparsel.api.sources import File, Joined
 from sparsel.api.tensor import Tensor, build, work_of
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.formats.base import StrPath, Written
+from sparsel.formats.base import LabelFiles, StrPath, Written
 from sparsel.formats.reading import reading_options
 from sparsel.formats.writing import Destination
 from sparsel.model.errors import UsageError
@@ -84,12 +84,14 @@ def scan(
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
+    labels: LabelFiles | None = None,
 ) -> Plan:
     """Start a plan from a file, or from `-`.
 
     `shape` is for files that do not state theirs, and `member` for those with several tensors.
+    `labels` maps dimensions to files of labels.
     """
-    return Plan(File(os.fspath(path), reading_options(format, index_base, shape, member)))
+    return Plan(File(os.fspath(path), reading_options(format, index_base, shape, member, labels)))
 
 
 def read(
@@ -100,10 +102,13 @@ def read(
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
+    labels: LabelFiles | None = None,
     **options: Unpack[Options],
 ) -> Tensor:
     """Read a file of any format. With no encoding, a stored one is kept, and text becomes `coo`."""
-    plan = scan(path, format=format, index_base=index_base, shape=shape, member=member)
+    plan = scan(
+        path, format=format, index_base=index_base, shape=shape, member=member, labels=labels
+    )
     return plan.build(encoding, **options)
 
 

@@ -1,7 +1,7 @@
 """What a format's `scan` and `write` are given, and give back."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.filing import Filing
@@ -17,6 +17,7 @@ from sparsel.runtime.job import Job
 
 MOST_PROBLEMS = 20
 StrPath = str | os.PathLike[str]
+LabelFiles = Mapping[int | str, StrPath] | Mapping[int, StrPath] | Mapping[str, StrPath]
 
 
 class Member(NamedTuple):
@@ -88,6 +89,7 @@ class Reading(NamedTuple):
     member: str | None = None
     lists_members: bool = False  # Describe every member, even at the cost of opening other files.
     target: Target | None = None  # Its encoding describes a file that names none.
+    labels: tuple[tuple[int | str, str], ...] = ()  # Dimensions, each with its file of labels.
 
 
 class Writing(NamedTuple):

@@ -1,11 +1,11 @@
 """Reading a source from a file of any format."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from sparsel.formats import registry
-from sparsel.formats.base import Header, Member, Members, Reading, Scanned, StrPath
+from sparsel.formats.base import Header, LabelFiles, Member, Members, Reading, Scanned, StrPath
 from sparsel.formats.choosing import NoMemberPicked, NoMembers, no_members
 from sparsel.model.errors import DataError, SparselError, UsageError, choose
 from sparsel.model.shapes import check_shape
@@ -21,6 +21,7 @@ def reading_options(
     index_base: int | None = None,
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
+    labels: LabelFiles | None = None,
 ) -> Reading:
     if index_base not in (None, 0, 1):
         raise UsageError(f"the index base is 0 or 1, not {index_base}")
@@ -31,7 +32,20 @@ def reading_options(
         index_base,
         None if shape is None else check_shape(shape),
         member=None if member is None else str(member),
+        labels=() if labels is None else _label_files(labels),
     )
+
+
+def _label_files(labels: LabelFiles) -> tuple[tuple[int | str, str], ...]:
+    if not isinstance(labels, Mapping) or not all(
+        isinstance(dimension, int | str) and isinstance(path, str | os.PathLike)
+        for dimension, path in labels.items()
+    ):
+        raise UsageError(
+            "labels must map dimensions, by number or name, to files of labels",
+            hint="for labels that are in memory, use with_labels",
+        )
+    return tuple((dimension, os.fspath(path)) for dimension, path in labels.items())
 
 
 @contextmanager
@@ -68,6 +82,10 @@ def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
 
         def labelled() -> Source:
             source: Source = load()
+            if options.labels and not format_.takes_labels:
+                from sparsel.formats.text.label_files import labelled_from_files
+
+                source = labelled_from_files(source, options.labels, header.shape is None, job)
             return source._replace(
                 entries=source.entries.read_from(file.name),
                 comments=header.comments,

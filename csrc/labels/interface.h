@@ -1,0 +1,49 @@
+/* Labels. Text is UTF-8, and `starts` has where each label starts in it, then where the last ends.
+ * These arrays may be unaligned, as a file holds them. */
+
+/* ---- lines.c ---- */
+
+/* Copies `count` lines, each ended by a newline, without those ends. */
+void spl_split_lines(const char *lines, size_t size, size_t count, int64_t *starts, char *text);
+
+/* The reverse. Stops at a label that is empty or has a line end or a NUL, and returns its place. */
+size_t spl_join_lines(const void *starts, const char *text, size_t count, char *lines);
+
+/* Whether every label is a 64-bit integer in its shortest spelling. `numbers` may be NULL. */
+bool spl_read_integer_labels(const void *starts, const char *text, size_t count, int64_t *numbers);
+
+/* The reverse. `text` has room for 20 bytes a label. */
+void spl_spell_integer_labels(const void *numbers, size_t count, int64_t *starts, char *text);
+
+/* ---- lookup.c ---- */
+
+/* Without `text`, `numbers` are the labels. With it, they are the starts. */
+typedef struct {
+    const void *numbers;
+    const char *text;
+    size_t count;
+} spl_label_list;
+
+/* Counts the places at which two lists of one kind and length differ, and lists the first `most`.
+ */
+size_t spl_compare_labels(spl_label_list one, spl_label_list other, size_t most, int64_t *places);
+
+/* Copies starts, and adds `offset` to each. */
+void spl_move_label_starts(const void *starts, size_t count, int64_t offset, int64_t *moved);
+
+/* Numbers distinct labels as they are first met, among several lists that are laid end to end. */
+typedef struct {
+    spl_label_list labels;
+    uint64_t *slots; /* Zero at first. There are 2^bits, which is more than there are labels. */
+    uint32_t bits;
+    int64_t *numbers; /* Of each label. */
+    int64_t *firsts;  /* For each number, the place of its first label. */
+    int64_t *holders; /* For each number, how many lists have it. */
+    size_t distinct;
+} spl_label_numbering;
+
+/* Takes in the next list. Stops at a label that the list has twice, and returns its place. */
+size_t spl_number_label_list(spl_label_numbering *numbering, size_t start, size_t stop);
+
+/* Numbers again just the labels that all `lists` have. The others get -1. */
+void spl_keep_shared_labels(spl_label_numbering *numbering, size_t lists);

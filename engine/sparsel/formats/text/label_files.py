@@ -1,0 +1,158 @@
+"""Files of labels: one on each line, in coordinate order."""
+
+import codecs
+import os
+from collections.abc import Sequence
+
+from sparsel.model.errors import DataError, blaming, quote
+from sparsel.model.labels import Labelling, Labels
+from sparsel.model.shapes import check_dimension
+from sparsel.model.spans import spans
+from sparsel.model.units import counted
+from sparsel.native import label_lines
+from sparsel.native.boundary import KernelFault
+from sparsel.pipeline.source import Source
+from sparsel.runtime.job import Job
+from sparsel.streams.compression import compression_of
+from sparsel.streams.drafts import make_folder
+from sparsel.streams.inputs import input_name, open_input
+from sparsel.streams.outputs import open_output
+
+_BLOCK_BYTES = 2**22
+_BLOCK_LABELS = 2**16
+_WHAT = "the file of labels"
+_AS_UTF8 = "save the file as UTF-8 text, with one label on each line"
+_ELSEWHERE = "leave out --maps, and write spl, raw or json, which hold any label"
+
+
+def read_labels(path: str, job: Job) -> Labels:
+    """Integers if every line is a plain one, and else text. They are charged to the job."""
+    with open_input(path, job) as file:
+        if file.is_folder:
+            raise DataError(
+                "this is a folder, not a file of labels",
+                hint=f"name a file in it, such as {labels_path(path, 0)}",
+            )
+        data = bytearray()
+        while block := file.stream.read(_BLOCK_BYTES):
+            job.afford(2 * (len(data) + len(block)), _WHAT)
+            data += block
+        data = _plain_lines(data)
+        job.afford(2 * len(data) + 16 * data.count(b"\n"), _WHAT)
+        labels = label_lines.as_integers(label_lines.split_lines(data))
+        job.charge(labels.nbytes)
+        return labels
+
+
+def _plain_lines(data: bytearray) -> bytearray:
+    """UTF-8 in which a newline ends each line, and none is empty."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        raise DataError("the file is UTF-16 or UTF-32 text", hint=_AS_UTF8)
+    data = data.removeprefix(codecs.BOM_UTF8)
+    data = data.replace(b"\r\n", b"\n")
+    data = data.replace(b"\r", b"\n")
+    data = data.rstrip(b"\n")
+    if (at := _first_non_text(data)) is not None:
+        raise DataError(
+            f"the byte 0x{data[at]:02x} is not UTF-8 text",
+            hint=_AS_UTF8,
+            line=data.count(b"\n", 0, at) + 1,
+        )
+    if (at := 0 if data.startswith(b"\n") else data.find(b"\n\n") + 1 or None) is not None:
+        raise DataError(
+            "the line is empty, but each line is the label of one coordinate",
+            hint="give that coordinate a label, or remove the line if it stands for none",
+            line=data.count(b"\n", 0, at) + 1,
+        )
+    data += b"\n" if data else b""
+    return data
+
+
+def _first_non_text(data: bytearray) -> int | None:
+    end = data.find(b"\0") if b"\0" in data else len(data)
+    start = 0
+    while start < end:  # In blocks, as a string may take four times the room.
+        stop = min(start + _BLOCK_BYTES, end)
+        try:
+            start += codecs.utf_8_decode(data[start:stop], "strict", stop == end)[1]
+        except UnicodeDecodeError as error:
+            return start + error.start
+    return end if end < len(data) else None
+
+
+def files_by_dimension(
+    files: Sequence[tuple[int | str, str]], names: Sequence[str | None]
+) -> dict[int, str]:
+    """The paths of `Reading.labels`, for a tensor whose dimensions have these names."""
+    paths: dict[int, str] = {}
+    for given, path in files:
+        if isinstance(given, str) and given not in names:
+            raise DataError(f"no dimension is called {quote(given)}", hint="give its number")
+        at = names.index(given) if isinstance(given, str) else check_dimension(given, len(names))
+        if at in paths:
+            raise DataError(f"--labels is given twice for dimension {at}")
+        paths[at] = path
+    return paths
+
+
+def labelled_from_files(
+    source: Source, files: Sequence[tuple[int | str, str]], is_inferred: bool, job: Job
+) -> Source:
+    """Files replace any labels that their dimensions had. The shape `is_inferred`, or stated."""
+    shape = source.entries.shape
+    labelling = source.labelling or Labelling((None,) * len(shape), (None,) * len(shape))
+    labels = list(labelling.labels)
+    for dimension, path in files_by_dimension(files, labelling.names).items():
+        labels[dimension] = found = read_labels(path, job)
+        if len(found) != shape[dimension]:
+            hint = "it needs one line for each coordinate, and no header"
+            if is_inferred and len(found) > shape[dimension]:
+                hint += "; if the last slices are empty, state the shape with --input-shape"
+            raise DataError(
+                f"the file has {counted(len(found), 'label')}, "
+                f"but dimension {dimension} has size {shape[dimension]:,}",
+                hint=hint,
+                path=input_name(path),
+            )
+    return source._replace(labelling=labelling._replace(labels=tuple(labels)))
+
+
+def labels_path(folder: str, dimension: int) -> str:
+    return os.path.join(folder, f"dimension_{dimension}.labels")
+
+
+def draft_labels(folder: str, labelling: Labelling | None, job: Job) -> list[str]:
+    """Inside `commit_together`, they take their places with whatever else is written."""
+    paths = []
+    for dimension, labels in enumerate(labelling.labels if labelling else ()):
+        if labels is not None:
+            make_folder(folder, job)
+            paths.append(labels_path(folder, dimension))
+            _draft(paths[-1], labels, job)
+    return paths
+
+
+def _draft(path: str, labels: Labels, job: Job) -> None:
+    output = open_output(path, job)
+    with blaming(path), output.blamed():
+        for span in spans(len(labels), _BLOCK_LABELS):
+            try:
+                lines = bytes(label_lines.joined_lines(labels, span))
+            except KernelFault as fault:
+                flaw = "has a line end or a NUL" if labels[fault.index] else "is empty"
+                raise _unfit(labels, fault.index, flaw) from None
+            if span.start == 0 and (lines.startswith(codecs.BOM_UTF8) or compression_of(lines)):
+                raise _unfit(labels, 0, "starts as a byte-order mark or a compressed file does")
+            output.write(lines)
+        output.finish()
+        output.commit()
+    if len(labels) and labels.text is not None and label_lines.are_integers(labels):
+        job.warn("these labels are text, but all spell integers, and will be read as such", path)
+
+
+def _unfit(labels: Labels, coordinate: int, flaw: str) -> DataError:
+    return DataError(
+        f"a line cannot hold the label of coordinate {coordinate}, "
+        f"{quote(ascii(labels[coordinate])[1:-1])}, which {flaw}",
+        hint=_ELSEWHERE,
+    )
