@@ -38,7 +38,7 @@ def is_stream(name: str) -> bool:
 
 
 class Output:
-    """A writer either calls `write` and `write_each`, in order, or fills one `file` or `folder`."""
+    """A writer either calls the `write` methods, in order, or fills one `file` or `folder`."""
 
     def __init__(self, name: str, job: Job, is_folder: bool = False) -> None:
         self.name = output_name(name)
@@ -107,6 +107,14 @@ class Output:
             self._length += len(data)
         else:
             self._emit([data])
+
+    def write_all(self, blocks: Iterable[bytes | memoryview]) -> None:
+        """Append blocks as they are made, while those before them are compressed."""
+        if self._job.cluster:
+            for block in blocks:
+                self.write(bytes(block))
+        else:
+            self._emit(blocks)
 
     def write_each(
         self,

@@ -1,0 +1,1 @@
+"""Tables: a row for each entry, with keys in place of coordinates."""
