@@ -124,7 +124,8 @@ Duplicates = Annotated[
     option(
         "--duplicates",
         value="RULE",
-        help="For repeated coordinates: sum (the default), first, last, min, max, keep or error.",
+        help="For repeated coordinates: sum (the default), mean, first, last, min, max, "
+        "keep or error.",
         panel=_READING,
         suggest=DUPLICATES,
     ),

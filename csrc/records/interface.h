@@ -63,6 +63,7 @@ typedef enum {
     SPL_LAST,
     SPL_MIN,
     SPL_MAX,
+    SPL_MEAN,
     SPL_KEEP,
     SPL_REFUSE
 } spl_duplicates;
@@ -71,7 +72,8 @@ typedef enum {
 
 /* Merges sorted records with equal keys in place, updating `count` and adding the repeats to
  * `repeats`. A sum is added in order, as doubles or exact integers, and takes its type at the end.
- * Fails at record `index`. */
+ * A mean is that sum over its count, and fails with SPL_NOT_WHOLE if an integer type cannot hold
+ * it. Fails at record `index`. */
 spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, spl_duplicates policy,
                       uint64_t *repeats, spl_fault *fault);
 
@@ -87,7 +89,7 @@ spl_status spl_add_to_tallies(const spl_keys *keys, const uint64_t *tallies, siz
 
 /* Writes the record that `spl_reduce` would make of each tally's terms. Fails at record `index`. */
 spl_status spl_finish_tallies(const spl_keys *keys, const uint64_t *tallies, size_t count,
-                              uint64_t *records, spl_fault *fault);
+                              bool is_mean, uint64_t *records, spl_fault *fault);
 
 /* Removes the records whose value is zero, and returns how many are left. */
 size_t spl_drop_zeros(const spl_keys *keys, uint64_t *records, size_t count);

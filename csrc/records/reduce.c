@@ -55,11 +55,9 @@ static inline bool add_term(spl_type type, tally *sum, const uint64_t *value)
             add_double(&sum->imaginary, term.imaginary));
 }
 
-/* Writes the sum over `value`, its first term. Returns false if it does not fit. */
-static inline bool finish_tally(spl_type type, tally sum, uint64_t *value)
+/* Returns false if the sum does not fit. */
+static inline bool store_tally(spl_type type, tally sum, uint64_t *value)
 {
-    if (sum.terms == 1)
-        return true;
     if (type == SPL_F64) {
         *value = bits_of(sum.real);
         return true;
@@ -75,6 +73,33 @@ static inline bool finish_tally(spl_type type, tally sum, uint64_t *value)
     return spl_store_number(type, value, total, NULL) == SPL_OK;
 }
 
+/* Returns false if integers leave a remainder. */
+static bool divide_tally(spl_type type, tally *sum)
+{
+    if (!is_integer(type)) {
+        sum->real /= (double)sum->terms;
+        sum->imaginary /= (double)sum->terms;
+        return true;
+    }
+    const bool is_whole = sum->whole % sum->terms == 0;
+    sum->whole /= sum->terms;
+    return is_whole;
+}
+
+/* Writes the sum or the mean over `value`, its first term. */
+static inline spl_status finish_tally(spl_type type, bool is_mean, tally sum, uint64_t *value)
+{
+    if (sum.terms == 1)
+        return SPL_OK;
+    if (is_mean) {
+        tally mean = sum; /* A copy, so that the sum can stay in registers. */
+        if (!divide_tally(type, &mean))
+            return SPL_NOT_WHOLE;
+        sum = mean;
+    }
+    return store_tally(type, sum, value) ? SPL_OK : SPL_OVERFLOW;
+}
+
 /* Adds the records from `*at` that have this key, and moves past them. */
 SPECIALISED bool add_repeats(const spl_keys *keys, spl_type type, const uint64_t *key,
                              const uint64_t *records, size_t count, size_t *at, tally *sum)
@@ -87,8 +112,8 @@ SPECIALISED bool add_repeats(const spl_keys *keys, spl_type type, const uint64_t
     return true;
 }
 
-SPECIALISED spl_status sum_repeats(const spl_keys *keys, spl_type type, uint64_t *records,
-                                   size_t *count, spl_fault *fault)
+SPECIALISED spl_status sum_repeats(const spl_keys *keys, spl_type type, bool is_mean,
+                                   uint64_t *records, size_t *count, spl_fault *fault)
 {
     const size_t stride = keys->stride, words = keys->words, total = *count;
     size_t kept = 1;
@@ -101,9 +126,11 @@ SPECIALISED spl_status sum_repeats(const spl_keys *keys, spl_type type, uint64_t
         }
         const size_t repeat = at;
         tally sum = start_tally(type, held + words);
-        if (!add_repeats(keys, type, held, records, total, &at, &sum) ||
-            !finish_tally(type, sum, held + words))
+        if (!add_repeats(keys, type, held, records, total, &at, &sum))
             return fail_at(fault, SPL_OVERFLOW, repeat);
+        const spl_status status = finish_tally(type, is_mean, sum, held + words);
+        if (status != SPL_OK)
+            return fail_at(fault, status, repeat);
     }
     *count = smaller(kept, total);
     return SPL_OK;
@@ -138,7 +165,7 @@ spl_status spl_add_to_tallies(const spl_keys *keys, const uint64_t *tallies, siz
 }
 
 spl_status spl_finish_tallies(const spl_keys *keys, const uint64_t *tallies, size_t count,
-                              uint64_t *records, spl_fault *fault)
+                              bool is_mean, uint64_t *records, spl_fault *fault)
 {
     const size_t stride = keys->stride;
 
@@ -146,8 +173,10 @@ spl_status spl_finish_tallies(const spl_keys *keys, const uint64_t *tallies, siz
         tally sum;
         copy_record(records + at * stride, tallies, stride);
         memcpy(&sum, tallies + stride, sizeof sum);
-        if (!finish_tally(keys->type, sum, records + at * stride + keys->words))
-            return fail_at(fault, SPL_OVERFLOW, at);
+        const spl_status status =
+            finish_tally(keys->type, is_mean, sum, records + at * stride + keys->words);
+        if (status != SPL_OK)
+            return fail_at(fault, status, at);
     }
     return SPL_OK;
 }
@@ -169,11 +198,12 @@ spl_status spl_reduce(const spl_keys *keys, uint64_t *records, size_t *count, sp
     size_t kept = 1;
     uint64_t repeated = 0;
 
-    if (policy == SPL_SUM && type != SPL_PATTERN) {
+    if ((policy == SPL_SUM || policy == SPL_MEAN) && type != SPL_PATTERN) {
+        const bool is_mean = policy == SPL_MEAN;
         const spl_status status =
-            type == SPL_F64   ? sum_repeats(keys, SPL_F64, records, count, fault)
-            : type == SPL_I64 ? sum_repeats(keys, SPL_I64, records, count, fault)
-                              : sum_repeats(keys, type, records, count, fault);
+            type == SPL_F64   ? sum_repeats(keys, SPL_F64, is_mean, records, count, fault)
+            : type == SPL_I64 ? sum_repeats(keys, SPL_I64, is_mean, records, count, fault)
+                              : sum_repeats(keys, type, is_mean, records, count, fault);
         *repeats += total - *count;
         return status;
     }

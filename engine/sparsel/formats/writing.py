@@ -84,7 +84,7 @@ class Destination(NamedTuple):
         format_ = self._format_for(origin) if origin else self.format
         if format_:
             self.indexing.check(format_, target.stated_widths[1])
-            self._refuse(format_, outline._replace(dtype=target.dtype or outline.dtype), None)
+            self._refuse(format_, outline._replace(dtype=target.result_type(outline.dtype)), None)
             if format_.settle:
                 outline, target = format_.settle(outline, target)
         outline, encoding = target.expect(outline)

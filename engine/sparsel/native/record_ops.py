@@ -162,11 +162,11 @@ def add_to_tallies(keys: Keys, tallies: memoryview | None, records: memoryview) 
     return out[: count[0]]
 
 
-def finish_tallies(keys: Keys, tallies: memoryview, out: memoryview) -> None:
-    """Fill `out` with a record for each sum."""
+def finish_tallies(keys: Keys, tallies: memoryview, is_mean: bool, out: memoryview) -> None:
+    """Fill `out` with a record for each sum, or for its mean."""
     source = words_at(tallies, len(out) * (keys.stride + lib.SPL_TALLY_WORDS))
     layout, _fields = _plain_layout(keys)
-    checked(lib.spl_finish_tallies, layout, source, len(out), records_at(keys, out))
+    checked(lib.spl_finish_tallies, layout, source, len(out), is_mean, records_at(keys, out))
 
 
 def drop_zeros(keys: Keys, records: memoryview) -> memoryview:

@@ -12,6 +12,8 @@ from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
 
+_FATES = {"sum": "summed", "mean": "averaged"}
+
 
 def warn_of_zeros_in_pattern(source: Source, target: Target, job: Job) -> None:
     if target.dtype is not PATTERN or source.entries.dtype is PATTERN or target.zeros == "drop":
@@ -35,8 +37,8 @@ def warn_of_changes(source: Source, target: Target, sorted_: Sorted, job: Job) -
     duplicates, dtype = target.duplicates or "sum", sorted_.keys.dtype
     warn_of_rounding(sorted_, job)
     if sorted_.repeats and duplicates != "keep":
-        fate = "summed" if duplicates == "sum" else f"merged, keeping the {duplicates}"
-        if dtype is not (target.dtype or source.entries.dtype):
+        fate = _FATES.get(duplicates, f"merged, keeping the {duplicates}")
+        if dtype is not target.result_type(source.entries.dtype):
             fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"
         for path, repeats in _repeats_by_file(source.entries, sorted_.repeats, job):
             job.warn(f"{counted(repeats, 'duplicate entry')} {fate}", path)

@@ -79,7 +79,7 @@ def _by_shortcut(
     from sparsel.pipeline.shortcuts import take_shortcut
     from sparsel.pipeline.shortcuts.base import Request
 
-    shape, dtype = source.entries.shape, target.dtype or source.entries.dtype
+    shape, dtype = source.entries.shape, target.result_type(source.entries.dtype)
     encoding = _with_asked_widths(inherited or target.parsed(len(shape)), target)
     return take_shortcut(Request(*source.operands, shape, dtype, encoding, target.pad), job)
 
@@ -184,7 +184,7 @@ def _sort_source(
 def _prepared(entries: Entries, target: Target) -> Entries:
     if target.zeros == "keep":  # Dropping waits until duplicates are merged.
         entries = transforms.with_zeros(entries, target.zeros)
-    return transforms.cast(entries, target.dtype or entries.dtype)
+    return transforms.cast(entries, target.result_type(entries.dtype))
 
 
 def _sum_pattern(entries: Entries, encoding: Encoding, job: Job, release: bool) -> Sorted:

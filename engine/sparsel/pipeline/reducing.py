@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.entries import remap
+from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError, EncodingError
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
@@ -55,7 +56,7 @@ def thin_out(
         rules.keys.plain(),
         record_ops.plain_records(rules.keys, sorted_records, scratch),
     )
-    if portions and rules.duplicates == "sum":
+    if portions and rules.duplicates in ("sum", "mean") and keys.dtype is not PATTERN:
         records = _sum_portions(rules, records, portions, scratch)
         repeats = len(sorted_records) + sum(each.length for each in portions) - len(records)
     else:
@@ -80,7 +81,7 @@ def _sum_portions(
                 tallies = record_ops.add_to_tallies(keys, tallies, added)
     records = scratch.take_rows(len(tallies), keys.stride)
     with _blaming(rules, records):
-        record_ops.finish_tallies(keys, tallies, records)
+        record_ops.finish_tallies(keys, tallies, rules.duplicates == "mean", records)
     return records
 
 
@@ -116,6 +117,12 @@ def _blaming(rules: Rules, records: memoryview) -> Iterator[None]:
             raise DuplicateError(
                 f"duplicate entry at {where}, counting from 0",
                 hint="--duplicates sum, first, last, min or max merges them",
+            ) from None
+        if fault.status == "NOT_WHOLE":
+            raise DataError(
+                f"the mean of the duplicate entries at {where} is not an integer, "
+                f"which {rules.keys.dtype} needs",
+                hint="leave out --dtype, or choose f64",
             ) from None
         raise DataError(
             f"the sum of the duplicate entries at {where} overflows {rules.keys.dtype}",

@@ -24,7 +24,7 @@ from sparsel.pipeline.reducing import Rules, thin_out
 from sparsel.runtime.job import Job
 from sparsel.runtime.store import Store, new_shelf
 
-DUPLICATES = ("sum", "first", "last", "min", "max", "keep", "error")
+DUPLICATES = ("sum", "mean", "first", "last", "min", "max", "keep", "error")
 
 
 class Piece(NamedTuple):

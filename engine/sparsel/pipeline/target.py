@@ -11,7 +11,7 @@ from sparsel.encodings.encoding import (
     holds_duplicates,
 )
 from sparsel.encodings.levels import Level
-from sparsel.model.dtypes import TypeName, ValueType, value_type
+from sparsel.model.dtypes import F64, TypeName, ValueType, value_type
 from sparsel.model.errors import DataError, EncodingError, choose
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
@@ -99,9 +99,13 @@ class Target(NamedTuple):
             spelling = "u"  # A vector's coo has one level, which is otherwise unique.
         return Encoding.parse(spelling, rank)
 
+    def result_type(self, source: ValueType) -> ValueType:
+        """Means of integers are f64 even if all are whole, so that no entry decides the type."""
+        return self.dtype or (F64 if self.duplicates == "mean" and source.kind in "iub" else source)
+
     def expect(self, source: Outline) -> tuple[Outline, Encoding | None]:
         """The result's outline and encoding, as far as they are settled. Refuses the impossible."""
-        outline = source._replace(dtype=self.dtype or source.dtype)
+        outline = source._replace(dtype=self.result_type(source.dtype))
         if self.duplicates in ("min", "max") and outline.dtype.kind == "c":
             raise DataError(
                 f"complex duplicates have no {self.duplicates}", hint="use sum, first or last"

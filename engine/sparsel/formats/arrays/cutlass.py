@@ -50,7 +50,7 @@ def _check(outline: Outline, encoding: Encoding | None, symmetry: str) -> None:
 
 
 def _settle(outline: Outline, target: Target) -> tuple[Outline, Target]:
-    dtype = target.dtype or outline.dtype
+    dtype = target.result_type(outline.dtype)
     # The kernel takes a byte for each place, and no width changes the file.
     target = target._replace(encoding=target.encoding or _PATTERNS[dtype.name], crd_width=8)
     if outline.shape is None:
