@@ -13,9 +13,9 @@ from sparsel.native.buffers import Scratch
 from sparsel.native.slots import PaddedBlocks, pad_blocks
 from sparsel.pipeline.assembly import explodes
 from sparsel.pipeline.result import Result, Windowed
-from sparsel.pipeline.shortcuts import transposing
 from sparsel.pipeline.shortcuts.base import Request, Shortcut
 from sparsel.pipeline.shortcuts.retyping import as_usual
+from sparsel.pipeline.shortcuts.transposing import SHORTCUT as TRANSPOSING
 from sparsel.pipeline.slot_filling import count_longest, count_slices, fill_slots
 from sparsel.pipeline.windows import Computed
 from sparsel.runtime.job import Job
@@ -45,14 +45,14 @@ def _by_fibres(request: Request) -> Request | None:
 
 def _suits(request: Request) -> bool:
     fibres = _by_fibres(request)
-    return bool(fibres and (fibres.keeps_levels or transposing.SHORTCUT.suits(fibres)))
+    return bool(fibres and (fibres.keeps_levels or TRANSPOSING.suits(fibres)))
 
 
 def _source(request: Request, job: Job) -> Storage | None:
     (given,), fibres = request.inputs, _by_fibres(request)
     assert fibres
     if not fibres.keeps_levels:
-        transposed = transposing.SHORTCUT.run(fibres, job)
+        transposed = TRANSPOSING.run(fibres, job)
         return transposed and transposed.paged(job)
     if request.dtype is given.layout.dtype:
         return given
