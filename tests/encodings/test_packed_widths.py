@@ -54,6 +54,23 @@ def test_advise_sizes_n_of_m_packed():
         assert sparsel.from_dense(matrix, each.encoding, pad=each.padded).nbytes == each.bytes
 
 
+@pytest.mark.parametrize("fast_paths", [True, False])
+@pytest.mark.parametrize("stored", ["dense", "csr", "csc", "2:4"])
+@pytest.mark.parametrize(("encoding", "bits"), [("2:4", 2), ("csr", 4), ("bsr:2x4", 1)])
+def test_any_path_packs_the_same_bytes(tmp_path, fast_paths, stored, encoding, bits):
+    matrix = np.concatenate([ROW, ROW[:, ::-1], 0 * ROW] * 2)
+    sparsel.from_dense(matrix, stored, crd_width=4).write(tmp_path / "a.spl")
+    with tiny_chunks(fast_paths=fast_paths):
+        sparsel.scan(tmp_path / "a.spl").write(
+            tmp_path / "b.raw", encoding=encoding, crd_width=bits
+        )
+    plain = sparsel.from_dense(matrix, encoding, crd_width=8)
+    (spec,) = (each for each in plain.layout.arrays if each.role == "coordinates")
+    found = (tmp_path / f"b.raw/{spec.name}.bin").read_bytes()
+    assert found == packed(plain.coordinates(spec.level), bits)
+    assert np.array_equal(sparsel.read(tmp_path / "b.raw").to_dense(), matrix)
+
+
 @settings(max_examples=40)
 @given(st.data(), st.sampled_from([1, 2, 4]), st.sampled_from(["raw", "spl"]), st.booleans())
 def test_any_unsigned_levels_pack(tmp_path_factory, data, bits, suffix, is_pattern):

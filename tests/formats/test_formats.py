@@ -24,6 +24,7 @@ HOLDS = {
     **dict.fromkeys(["spl", "raw", "json", "mtx"], (ALL, (0, 4))),
     **dict.fromkeys(["tns", "tns-mlir", "tns-parti", "tns-comet", "sptensor"], (REAL, (1, 4))),
     **dict.fromkeys(["binsparse", "binsparse-finch"], (WHOLE_FLOATS, (0, 4))),
+    "safetensors": (ALL - {"c128"}, (0, 4)),
     "edges": (REAL, (2, 2)),
     "npz": (WHOLE_FLOATS, (1, 4)),
     "npz-pydata": (ALL - {"bf16"}, (1, 4)),

@@ -18,7 +18,6 @@ from sparsel.encodings.layout import (
     needed_bits,
     stored_type,
 )
-from sparsel.encodings.level_formats.structured import Structured
 from sparsel.encodings.levels import Level
 from sparsel.encodings.names import coo_letters
 from sparsel.encodings.padding import padded_level, with_slots
@@ -77,9 +76,10 @@ class Advice(NamedTuple):
 def _with_packed_places(candidate: Candidate) -> Candidate | None:
     """An n:m candidate has one array of coordinates, with a byte for each entry."""
     encoding, entries = candidate.encoding, candidate.entries
-    if not (encoding.levels and encoding.levels[-1].format == Structured.name):
+    last = encoding.levels[-1] if encoding.levels else None
+    if not (last and last.traits.fills and last.traits.has_coordinates):
         return None
-    needed = needed_bits(0, encoding.levels[-1].axis.operand - 1)
+    needed = needed_bits(0, last.axis.operand - 1)
     bits = next(width for width in PACKED_WIDTHS if width >= needed)
     return candidate._replace(
         encoding=encoding.with_widths(encoding.pos_width, bits),

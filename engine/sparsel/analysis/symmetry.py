@@ -24,7 +24,7 @@ def measure_symmetry(entries: Entries, fibres: Fibres | None, job: Job) -> str |
     if len(entries.shape) != 2 or entries.shape[0] != entries.shape[1]:
         return None
     # Looking up opposites touches the arrays all over, so they must fit in the budget whole.
-    if fibres and fibres.has_every_fibre and job.has_room(fibres.storage.layout.nbytes):
+    if fibres and fibres.has_every_fibre and job.has_room(fibres.storage.layout.held_bytes):
         return _by_looking_up(fibres.storage, job)
     matrix = as_stored(entries)  # A transpose has the same symmetry.
     possible = _not_refuted(matrix, job) if job.tuning.fast_paths else transforms.MIRRORED

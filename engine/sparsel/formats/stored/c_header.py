@@ -90,7 +90,8 @@ def _as_c(spec: ArraySpec) -> ArraySpec:
 
 def _macros(filing: Filing) -> dict[str, int]:
     layout = filing.layout
-    slots = [level.slots for level in layout.encoding.levels if level.format == "padded"]
+    levels = layout.encoding.levels
+    slots = [level.slots for level in levels if level.traits.pads and not level.slice_height]
     return {
         "RANK": len(layout.shape),
         **{f"DIM_{at}": size for at, size in enumerate(layout.shape)},

@@ -76,7 +76,7 @@ def _group(request: Request, job: Job) -> Result | None:
     encoding = request.encoding
     layout = request.layout(count_nodes(encoding, request.shape, [0] * len(encoding.levels)))
     # Beyond that size, only a count of the entries tells whether so much padding is refused.
-    if not layout or not layout.entries or layout.nbytes > machine.physical_memory():
+    if not layout or not layout.entries or layout.held_bytes > machine.physical_memory():
         return None
     plan = _Grouping(request, job.tuning.vectors)
     step = max(4 * job.chunk_entries(1) // plan.group, 1)
