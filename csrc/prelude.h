@@ -15,4 +15,5 @@
 #include "levels/interface.h"
 #include "records/interface.h"
 #include "shortcuts/interface.h"
+#include "tables/interface.h"
 #include "text/interface.h"

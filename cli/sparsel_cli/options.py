@@ -86,6 +86,7 @@ def label_files(words: Sequence[str]) -> dict[int | str, str]:
 
 
 _READING, _RESULT, _WRITING, _RESOURCES = "Reading", "The result", "Writing", "Resources"
+_TABLES = "Reading tables"
 
 Input = Annotated[str, argument("IN", "A tensor file, or - for standard input.")]
 Inputs = Annotated[list[str], argument("IN...", "Tensor files, or - for standard input.")]
@@ -206,6 +207,11 @@ class ReadingKeywords(TypedDict):
     shape: tuple[int, ...] | None
     member: str | None
     labels: dict[int | str, str] | None
+    columns: str | None
+    value: str | None
+    header: bool
+    together: bool
+    skip_missing: bool
 
 
 class Reading(NamedTuple):
@@ -244,18 +250,57 @@ class Reading(NamedTuple):
             panel=_READING,
         ),
     ] = None
+    columns: Annotated[
+        str | None,
+        option(
+            value="A,B,T:day",
+            help="The columns that are dimensions. "
+            ":hour, :day, :week, :month or :year bins a column of times.",
+            panel=_TABLES,
+        ),
+    ] = None
+    value: Annotated[
+        str | None,
+        option(value="COLUMN", help="The values. Without it, each row counts 1.", panel=_TABLES),
+    ] = None
+    no_header: Annotated[
+        bool,
+        option(
+            "--no-header",
+            help="The first row is data. Columns go by number, from 0.",
+            panel=_TABLES,
+        ),
+    ] = False
+    together: Annotated[
+        bool,
+        option(
+            "--together",
+            help="Give the first two columns one set of labels, as a graph needs.",
+            panel=_TABLES,
+        ),
+    ] = False
+    skip_missing: Annotated[
+        bool,
+        option("--skip-missing", help="Leave out rows that lack a key or a value.", panel=_TABLES),
+    ] = False
 
     def keywords(self) -> ReadingKeywords:
         """The library's keywords for these options, checked."""
         shape = None if self.input_shape is None else integers(self.input_shape, "--input-shape")
-        reading_options(self.from_format, self.index_base, shape)
-        return {
+        keywords: ReadingKeywords = {
             "format": self.from_format,
             "index_base": self.index_base,
             "shape": shape,
             "member": self.member,
             "labels": label_files(self.labels) if self.labels else None,
+            "columns": self.columns,
+            "value": self.value,
+            "header": not self.no_header,
+            "together": self.together,
+            "skip_missing": self.skip_missing,
         }
+        reading_options(**keywords)
+        return keywords
 
     def scan(self, path: str) -> sparsel.Plan:
         return sparsel.scan(path, **self.keywords())

@@ -19,6 +19,7 @@ from sparsel.api.constructors import from_arrays as from_arrays
 from sparsel.api.constructors import from_coo as from_coo
 from sparsel.api.constructors import from_dense as from_dense
 from sparsel.api.constructors import from_scipy as from_scipy
+from sparsel.api.constructors import from_table as from_table
 from sparsel.api.constructors import from_torch as from_torch
 from sparsel.api.plan import Plan as Plan
 from sparsel.api.plan import concat as concat

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.formats.base import MOST_PROBLEMS, LabelFiles, StrPath
+from sparsel.formats.base import MOST_PROBLEMS, Columns, LabelFiles, StrPath
 from sparsel.formats.reading import read_source, reading_options
 from sparsel.model.errors import DataError, SparselError, SparselWarning, UsageError
 from sparsel.model.tuples import NamedTuple
@@ -54,14 +54,19 @@ def check(
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
     labels: LabelFiles | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
+    together: bool = False,
+    skip_missing: bool = False,
     **options: Unpack[Options],
 ) -> Report:
     """Check a file, and that its tensor fits `encoding`. The keywords are those of `read`."""
     name, target = os.fspath(path), Target.checked(encoding, **options)
     bad_lines: list[DataError] = []
-    reading = reading_options(format, index_base, shape, member, labels)._replace(
-        dtype=target.dtype, problems=bad_lines, target=target
-    )
+    reading = reading_options(
+        format, index_base, shape, member, labels, columns, value, header, together, skip_missing
+    )._replace(dtype=target.dtype, problems=bad_lines, target=target)
     errors: list[SparselError] = []
     warnings: list[SparselError] = []
     layout = None

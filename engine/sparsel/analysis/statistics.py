@@ -15,7 +15,7 @@ from sparsel.analysis.symmetry import measure_symmetry
 from sparsel.api.plan import Input, Plan, as_plan
 from sparsel.api.tensor import Tensor
 from sparsel.entries.chunks import Entries, Part, length_of
-from sparsel.formats.base import Header, LabelFiles
+from sparsel.formats.base import Columns, Header, LabelFiles
 from sparsel.formats.reading import reading_options, scanned
 from sparsel.model.dtypes import TypeName, ValueType, value_type
 from sparsel.model.shapes import Shape
@@ -74,19 +74,33 @@ def info(
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
     labels: LabelFiles | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
+    together: bool = False,
+    skip_missing: bool = False,
     dtype: "TypeName | None" = None,
 ) -> Info:
     """Read a tensor and describe it. The keywords are those of `read`."""
-    wanted, header = None if dtype is None else value_type(dtype), None
+    wanted, stated = None if dtype is None else value_type(dtype), None
     with Job() as job:
         if isinstance(source, Tensor | Plan):
             opened = as_plan(source).open(job, Target(dtype=wanted)).load()
         else:
-            options = reading_options(format, index_base, shape, member, labels)._replace(
-                dtype=wanted
-            )
+            options = reading_options(
+                format,
+                index_base,
+                shape,
+                member,
+                labels,
+                columns,
+                value,
+                header,
+                together,
+                skip_missing,
+            )._replace(dtype=wanted)
             with scanned(os.fspath(source), options, job) as found:
-                header, opened = found.header, found.load()
+                stated, opened = found.header, found.load()
         sorted_by = _listed_order(opened.entries, job)
         entries, repeats, storage = merged(opened, wanted, job, counts_duplicates=True)
         fibres = Fibres.of(storage)
@@ -95,7 +109,7 @@ def info(
         if values.may_tie and not is_by_rows(entries):  # The first by rows is the one to report.
             values = _survey(in_row_order(entries, job), job)
         return Info(
-            header,
+            stated,
             entries.shape,
             entries.dtype,
             values.entries,

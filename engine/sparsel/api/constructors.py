@@ -11,6 +11,8 @@ from sparsel.api.work import Work, hold
 from sparsel.encodings.encoding import Encoding, dimension_order
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, held_entries
+from sparsel.formats.base import Columns, LabelFiles
+from sparsel.formats.reading import reading_options
 from sparsel.model.dtypes import PATTERN, TypeName, ValueType, common_type, value_type
 from sparsel.model.shapes import check_shape
 from sparsel.native import batch_ops
@@ -110,6 +112,36 @@ def from_torch(
     from sparsel.formats.interop import torch
 
     return build(Work(Made(lambda job: torch.source(tensor, job))), encoding, options)
+
+
+def from_table(
+    table: Any,
+    columns: Columns | None = None,
+    value: str | None = None,
+    encoding: str | Encoding | None = None,
+    *,
+    index_base: int | None = None,
+    shape: Sequence[int] | None = None,
+    labels: LabelFiles | None = None,
+    together: bool = False,
+    skip_missing: bool = False,
+    **options: Unpack[Options],
+) -> Tensor:
+    """From a table of pandas, polars, DuckDB or pyarrow: anything with Arrow's stream interface.
+
+    `columns` are the dimensions; `"time:week"` bins one. Without a `value`, each row counts 1.
+    `together` gives the first two one set of labels. `index_base` makes integers coordinates.
+    """
+    from sparsel.formats.tables.formats import require_pyarrow
+
+    require_pyarrow()
+    from sparsel.formats.tables.typed import source_of
+
+    target = Target.checked(encoding, **options)
+    reading = reading_options(
+        None, index_base, shape, None, labels, columns, value, True, together, skip_missing
+    )._replace(dtype=target.dtype)
+    return Tensor(*hold(Work(Made(lambda job: source_of(table, reading, job))), target))
 
 
 class Builder:

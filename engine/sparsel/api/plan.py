@@ -10,7 +10,7 @@ from sparsel.api.sources import File, Joined
 from sparsel.api.tensor import Tensor, build, work_of
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
-from sparsel.formats.base import LabelFiles, StrPath, Written
+from sparsel.formats.base import Columns, LabelFiles, StrPath, Written
 from sparsel.formats.reading import reading_options
 from sparsel.formats.writing import Destination
 from sparsel.model.errors import UsageError
@@ -85,13 +85,34 @@ def scan(
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
     labels: LabelFiles | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
+    together: bool = False,
+    skip_missing: bool = False,
 ) -> Plan:
     """Start a plan from a file, or from `-`.
 
     `shape` is for files that do not state theirs, and `member` for those with several tensors.
-    `labels` maps dimensions to files of labels.
+    `labels` maps dimensions to files of labels. The rest are for tables, as in `from_table`.
     """
-    return Plan(File(os.fspath(path), reading_options(format, index_base, shape, member, labels)))
+    return Plan(
+        File(
+            os.fspath(path),
+            reading_options(
+                format,
+                index_base,
+                shape,
+                member,
+                labels,
+                columns,
+                value,
+                header,
+                together,
+                skip_missing,
+            ),
+        )
+    )
 
 
 def read(
@@ -103,11 +124,26 @@ def read(
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
     labels: LabelFiles | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
+    together: bool = False,
+    skip_missing: bool = False,
     **options: Unpack[Options],
 ) -> Tensor:
     """Read a file of any format. With no encoding, a stored one is kept, and text becomes `coo`."""
     plan = scan(
-        path, format=format, index_base=index_base, shape=shape, member=member, labels=labels
+        path,
+        format=format,
+        index_base=index_base,
+        shape=shape,
+        member=member,
+        labels=labels,
+        columns=columns,
+        value=value,
+        header=header,
+        together=together,
+        skip_missing=skip_missing,
     )
     return plan.build(encoding, **options)
 

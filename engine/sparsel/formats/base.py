@@ -1,7 +1,7 @@
 """What a format's `scan` and `write` are given, and give back."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.filing import Filing
@@ -17,6 +17,7 @@ from sparsel.runtime.job import Job
 
 MOST_PROBLEMS = 20
 StrPath = str | os.PathLike[str]
+Columns = str | Sequence[str | int]
 LabelFiles = Mapping[int | str, StrPath] | Mapping[int, StrPath] | Mapping[str, StrPath]
 
 
@@ -80,6 +81,16 @@ class Scanned(NamedTuple):
     load: Callable[[], Source]  # Called at most once, while the file is open.
 
 
+class Tabling(NamedTuple):
+    """How a table's rows become entries."""
+
+    columns: tuple[str, ...] | None = None  # Each perhaps with a period, as in time:day.
+    value: str | None = None
+    header: bool = True
+    together: bool = False
+    skip_missing: bool = False
+
+
 class Reading(NamedTuple):
     format: str | None = None  # As the user named it.
     index_base: int | None = None
@@ -90,6 +101,7 @@ class Reading(NamedTuple):
     lists_members: bool = False  # Describe every member, even at the cost of opening other files.
     target: Target | None = None  # Its encoding describes a file that names none.
     labels: tuple[tuple[int | str, str], ...] = ()  # Dimensions, each with its file of labels.
+    table: Tabling = Tabling()
 
 
 class Writing(NamedTuple):

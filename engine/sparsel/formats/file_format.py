@@ -49,6 +49,7 @@ class FileFormat(NamedTuple):
 
     lists_entries: bool = False  # It holds entries in the encoding's order, and not its arrays.
     is_lines: bool = False  # Text with an entry on each line: it takes an index base.
+    is_table: bool = False  # It takes an index base too, and the options that pick columns.
     is_divisible: bool = False  # A cluster's workers can each read or write a part.
     is_folder: bool = False
     has_members: bool = False  # A file may hold several tensors, and `scan` picks one.

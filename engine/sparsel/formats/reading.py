@@ -1,13 +1,24 @@
 """Reading a source from a file of any format."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from sparsel.formats import registry
-from sparsel.formats.base import Header, LabelFiles, Member, Members, Reading, Scanned, StrPath
+from sparsel.formats.base import (
+    Columns,
+    Header,
+    LabelFiles,
+    Member,
+    Members,
+    Reading,
+    Scanned,
+    StrPath,
+    Tabling,
+)
 from sparsel.formats.choosing import NoMemberPicked, NoMembers, no_members
 from sparsel.model.errors import DataError, SparselError, UsageError, choose
+from sparsel.model.limits import MAX_RANK
 from sparsel.model.shapes import check_shape
 from sparsel.model.units import format_shape
 from sparsel.pipeline.source import Source
@@ -22,6 +33,11 @@ def reading_options(
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
     labels: LabelFiles | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
+    together: bool = False,
+    skip_missing: bool = False,
 ) -> Reading:
     if index_base not in (None, 0, 1):
         raise UsageError(f"the index base is 0 or 1, not {index_base}")
@@ -33,7 +49,39 @@ def reading_options(
         None if shape is None else check_shape(shape),
         member=None if member is None else str(member),
         labels=() if labels is None else _label_files(labels),
+        table=_tabling(columns, value, header, together, skip_missing),
     )
+
+
+def _tabling(
+    columns: Columns | None,
+    value: str | int | None,
+    header: bool,
+    together: bool,
+    skip_missing: bool,
+) -> Tabling:
+    names = None if columns is None else _column_names(columns)
+    if together and names and len(names) < 2:
+        raise UsageError("--together joins the first two of --columns, but there is only one")
+    return Tabling(
+        names, None if value is None else str(value).strip(), header, together, skip_missing
+    )
+
+
+def _column_names(columns: Columns) -> tuple[str, ...]:
+    if isinstance(columns, str):
+        import csv
+
+        columns = next(csv.reader([columns.replace("\r", " ").replace("\n", " ")]))
+    if not isinstance(columns, Iterable):
+        raise UsageError(f"columns must be a list of names, not {type(columns).__name__}")
+    names = tuple(str(name).strip() for name in columns)
+    if not 0 < len(names) <= MAX_RANK:
+        raise UsageError(
+            f"--columns takes from 1 to {MAX_RANK} columns, not {len(names)}",
+            hint="for example --columns user,movie,time:week",
+        )
+    return names
 
 
 def _label_files(labels: LabelFiles) -> tuple[tuple[int | str, str], ...]:
@@ -52,14 +100,20 @@ def _label_files(labels: LabelFiles) -> tuple[tuple[int | str, str], ...]:
 def scanned(path: str, options: Reading, job: Job) -> Iterator[Scanned]:
     with open_input(path, job) as file:
         job.subject = file.name
-        format_ = registry.for_input(file, options.format)
+        format_ = registry.for_input(file, options.format, bool(options.table.columns))
         assert format_.scan
         registry.check_for_cluster(format_, job)
         if job.cluster and file.path:
             job.cluster.check_shared(file.path)
-        if options.index_base is not None and not format_.is_lines:
+        if options.index_base is not None and not (format_.is_lines or format_.is_table):
             job.warn(
                 f"the {format_.name} format fixes its own index base, so --index-base is ignored",
+                file.name,
+            )
+        if options.table != Tabling() and not format_.is_table:
+            job.warn(
+                f"a file of the {format_.name} format is not a table, so --columns and the options "
+                "that go with it are ignored; --from csv reads text as a table",
                 file.name,
             )
         if options.member is not None and not format_.has_members:
@@ -101,9 +155,12 @@ def read_header(
     format: str | None = None,
     shape: Sequence[int] | None = None,
     member: str | int | None = None,
+    columns: Columns | None = None,
+    value: str | int | None = None,
+    header: bool = True,
 ) -> Header:
     """Return what a file says about itself, without reading its entries."""
-    options = reading_options(format, None, shape, member)
+    options = reading_options(format, None, shape, member, None, columns, value, header)
     with Job() as job, scanned(os.fspath(path), options, job) as found:
         return found.header
 
@@ -148,7 +205,7 @@ def peek(path: str, options: Reading) -> Header | None:
         return None
     # In a job of its own, which closes whatever the format opens. Its warnings will come again.
     with overridden(on_warning=lambda _: None), Job() as job, open_input(path) as file:
-        format_ = registry.for_input(file, options.format)
+        format_ = registry.for_input(file, options.format, bool(options.table.columns))
         if not format_.has_quick_header or (file.compression and not format_.is_lines):
             return None
         assert format_.scan

@@ -26,6 +26,8 @@ _MTX_BANNER = _AFTER_COMMENTS + rb"\"?%+ ?MatrixMarket"
 _RB_HEADER = rb"(?i)[^\n]*\n\s*+\d[ \t\d]*+\r?\n\s*+[rcip][urshz][ae][ \t]+\d"
 # A length that is far below 2^32 and then JSON, or else the index of a checkpoint's shards.
 _SAFETENSORS_HEADER = rb"(?s).{4}\0{4}\{\s*[\"}]|\s*\{.*\"weight_map\"\s*:\s*\{"
+# A file, old Feather, or a stream, which starts with a marker and the length of its schema.
+_ARROW_HEADER = rb"(?s)ARROW1\0\0|FEA1[^\w,;\t ]|\xff{4}.{4}[\x04-\x20]\0{3}"
 _SHARD_INDEX = ".safetensors.index.json"
 _RB_CODES = tuple(
     f".{field}{symmetry}{form}" for field in "rcip" for symmetry in "urshz" for form in "ae"
@@ -50,6 +52,10 @@ _LINES = (
         "text.tns", "tns tns-mlir tns-parti tns-comet sptensor ttb-dense", (".tns",), _TNS_HEADER
     ),
     _Line("text.edges", "edges"),
+    _Line("tables.formats", "csv", (".csv",)),
+    _Line("tables.formats", "tsv", (".tsv", ".tab")),
+    _Line("tables.formats", "parquet", (".parquet", ".pq"), rb"PAR1[^\w,;\t ]"),
+    _Line("tables.formats", "arrow", (".arrow", ".feather", ".arrows", ".ipc"), _ARROW_HEADER),
     _Line("stored.spl", "spl", (".spl",), rb"(?s)PK\x03\x04.{26}sparsel\.json"),
     _Line("stored.raw", "raw", (".raw",)),
     _Line("arrays.safetensors", "safetensors", (".safetensors", _SHARD_INDEX), _SAFETENSORS_HEADER),
@@ -122,10 +128,10 @@ def stem_of(path: str) -> str:
     return name[: -len(suffix)] if suffix else os.path.splitext(name)[0]
 
 
-def for_input(file: Input, name: str | None) -> FileFormat:
+def for_input(file: Input, name: str | None, has_columns: bool = False) -> FileFormat:
     """The format that is named, or else the one of the leading signature, or else of the suffix."""
     refuse_wrappers(file)
-    name = name or _recognised(file)
+    name = name or _recognised(file, has_columns)
     if name is None:
         readable = ", ".join(each.name for each in FORMATS.values() if each.reads)
         raise DataError(
@@ -137,7 +143,7 @@ def for_input(file: Input, name: str | None) -> FileFormat:
     return found
 
 
-def _recognised(file: Input) -> str | None:
+def _recognised(file: Input, has_columns: bool) -> str | None:
     if file.is_folder:
         return "raw"
     suffixed, suffix = _by_suffix(file.name)
@@ -149,6 +155,10 @@ def _recognised(file: Input) -> str | None:
         return suffixed  # Both are ZIP archives, and a .spl's members may have been reordered.
     if (found, suffix) == ("json", _SHARD_INDEX):
         return suffixed
+    if has_columns and suffixed in ("csv", "tsv") and found in ("rb", "json", "tns"):
+        return suffixed  # A table's first cells may be anything.
+    if has_columns and found is None:
+        return "csv"  # Its reader finds the delimiter.
     # A pipe has no suffix, and plain FROSTT no signature.
     return "tns" if found is None and file.path is None else found
 

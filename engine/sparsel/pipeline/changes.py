@@ -36,7 +36,8 @@ def warn_of_rounding(sorted_: Sorted, job: Job) -> None:
 def warn_of_changes(source: Source, target: Target, sorted_: Sorted, job: Job) -> None:
     duplicates, dtype = target.duplicates or "sum", sorted_.keys.dtype
     warn_of_rounding(sorted_, job)
-    if sorted_.repeats and duplicates != "keep":
+    is_meant = duplicates == "keep" or (duplicates == "sum" and source.counts_rows)
+    if sorted_.repeats and not is_meant:
         fate = _FATES.get(duplicates, f"merged, keeping the {duplicates}")
         if dtype is not target.result_type(source.entries.dtype):
             fate += f", which makes the pattern {I64} counts; --dtype pattern merges them instead"

@@ -38,6 +38,7 @@ class Source(NamedTuple):
     find_duplicates: Callable[[Entries, int], list[DataError]] | None = None
     operands: Operands | None = None  # Set while a shortcut could start from them.
     labelling: Labelling | None = None
+    counts_rows: bool = False  # Then duplicates are meant to add up.
 
     @classmethod
     def of_storage(cls, storage: Storage, job: Job) -> "Source":
@@ -71,6 +72,7 @@ class Source(NamedTuple):
             encoding=sources[0].encoding if all(each.encoding for each in sources) else None,
             comments=tuple(chain.from_iterable(dict.fromkeys(each.comments for each in sources))),
             format=sources[0].format,
+            counts_rows=all(each.counts_rows for each in sources),
             find_duplicates=partial(_find_in_each, finders),
             operands=Operands(tuple(chain(*stored)), dimension)
             if len(stored) == len(sources)
