@@ -47,3 +47,31 @@ size_t spl_number_label_list(spl_label_numbering *numbering, size_t start, size_
 
 /* Numbers again just the labels that all `lists` have. The others get -1. */
 void spl_keep_shared_labels(spl_label_numbering *numbering, size_t lists);
+
+/* ---- take.c ---- */
+
+/* `count` coordinates: those that are `listed`, or with no data there, `start`, `start + step`...
+ */
+typedef struct {
+    spl_indices listed;
+    int64_t start;
+    int64_t step;
+    size_t count;
+} spl_picks;
+
+/* Writes the picked ones of `size` integers, or for text, count + 1 offsets of the picked labels.
+ * Returns false if a coordinate is not below `size`. `numbers` need not be aligned. */
+bool spl_take_numbers(const void *numbers, size_t size, bool is_text, spl_picks picks,
+                      int64_t *taken);
+
+/* Copies the text of labels that spl_take_numbers has accepted. */
+void spl_take_text(const void *offsets, const uint8_t *text, spl_picks picks, uint8_t *taken);
+
+/* ---- spelling.c ---- */
+
+/* The first of `count` labels that does not lie within `bytes` of text, after the one before, or
+ * is not UTF-8. Otherwise `count`. The first offset must be 0. */
+size_t spl_find_bad_label(const void *offsets, size_t count, const uint8_t *text, size_t bytes);
+
+/* Writes count + 1 offsets of the integers as decimal text, and that `text` unless it is null. */
+void spl_spell_labels(const void *numbers, size_t count, int64_t *offsets, uint8_t *text);

@@ -60,15 +60,16 @@ def compact(source: Input, **options: Unpack[Merging]) -> Compacted:
         coo = Encoding.parse(coo_letters(len(entries.shape), vector="u"))
         listed = sort(entries, coo, job, "keep", release=True)
         storage = Unassembled(listed, plan_layout(listed, job), lists_fill=False).paged(job)
-    labels = opened._replace(
+    rest = opened._replace(
         entries=Entries((), PATTERN, ()), storage=None, operands=None, find_duplicates=None
     )
     maps = [np.frombuffer(table, np.int64) for table in tables[0]]
     arrays = [*maps, *storage.arrays.values()]
     held = sum(items.nbytes for items in arrays if not paging.is_paged(items))
+    held += rest.labelling.nbytes if rest.labelling else 0
 
     def source_in(job: Job) -> Source:
         job.charge(held)
-        return labels.changed(storage.entries(job))
+        return rest.changed(storage.entries(job), rest.labelling)
 
     return Compacted(Plan(Made(source_in, job.subject)), maps)

@@ -14,6 +14,7 @@ from sparsel.formats.base import Columns, LabelFiles, StrPath, Written
 from sparsel.formats.reading import reading_options
 from sparsel.formats.writing import Destination
 from sparsel.model.errors import UsageError
+from sparsel.model.labels import Dimension
 from sparsel.pipeline.target import Merging, Options, Target, WritingOptions
 from sparsel.steps.permute import Permute
 from sparsel.steps.reshape import Reshape, Unfold
@@ -27,13 +28,13 @@ class Plan(work.Work):
     `Tensor.convert`.
     """
 
-    def permute(self, dimensions: Iterable[int]) -> "Plan":
+    def permute(self, dimensions: Iterable[Dimension]) -> "Plan":
         return self.then(Permute(dimensions))
 
     def reshape(self, shape: Iterable[int], *, order: str = "C") -> "Plan":
         return self.then(Reshape(shape, order))
 
-    def unfold(self, dimension: int, *, order: str = "C") -> "Plan":
+    def unfold(self, dimension: Dimension, *, order: str = "C") -> "Plan":
         return self.then(Unfold(dimension, order))
 
     def slice(self, indices: Index | Sequence[Index]) -> "Plan":

@@ -10,6 +10,7 @@ from sparsel.entries.storage import Storage
 from sparsel.formats import reading
 from sparsel.formats.base import Reading
 from sparsel.model.dtypes import PATTERN
+from sparsel.model.labels import Labelling
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
@@ -77,6 +78,7 @@ class Held(NamedTuple):
     storage: Storage
     comments: tuple[str, ...] = ()
     format: str | None = None
+    labelling: Labelling | None = None
 
     @property
     def on_disk(self) -> bool:
@@ -84,7 +86,9 @@ class Held(NamedTuple):
 
     def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         source = Source.of_storage(self.storage, job)
-        source = source._replace(comments=self.comments, format=self.format)
+        source = source._replace(
+            comments=self.comments, format=self.format, labelling=self.labelling
+        )
         return Opened(lambda: source, source.entries.outline, self.format)
 
 

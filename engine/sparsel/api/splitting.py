@@ -17,8 +17,9 @@ from sparsel.formats.base import StrPath, Written
 from sparsel.formats.writing import Destination
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError, UsageError
+from sparsel.model.labels import Dimension, Origin, check_order, find_permutation
 from sparsel.model.limits import MAX_PARTS
-from sparsel.model.shapes import check_dimension, check_permutation
+from sparsel.model.shapes import check_dimension
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.native.batch import Batch
@@ -44,12 +45,12 @@ class SplitPart(NamedTuple):
 
 def split(
     source: Input,
-    dim: int,
+    dim: Dimension,
     pattern: StrPath,
     *,
     parts: int | None = None,
     max_entries: int | None = None,
-    permute: Iterable[int] | None = None,
+    permute: Iterable[Dimension] | None = None,
     format: str | None = None,
     signed: bool = False,
     output_base: int | None = None,
@@ -61,7 +62,7 @@ def split(
     at most `max_entries`. `pattern` holds `{index}`, or `{index:03}` for three digits, from 0.
     """
     pattern, target = os.fspath(pattern), Target.checked(**options)
-    order = None if permute is None else check_permutation(permute)
+    order = None if permute is None else check_order(permute)
     if (parts is None) == (max_entries is None) or (parts or max_entries or 0) < 1:
         raise UsageError("give either a number of parts or the most entries in one, as 1 or more")
     if not _INDEX.search(pattern):
@@ -76,19 +77,21 @@ def split(
                 part_path(pattern, index), format, signed=signed, output_base=output_base
             )
             make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
-            return destination, destination.open(job)
+            return destination._replace(warns_of_labels=not index), destination.open(job)
 
         first = open_part(0)
         opened = as_plan(source).open(job, target)
         if opened.outline:
-            check_dimension(dim, opened.outline.rank)
-            check_permutation(order or range(opened.outline.rank), opened.outline.rank)
+            if not isinstance(dim, str):
+                check_dimension(dim, opened.outline.rank)
+            if order is not None:
+                Permute(order).rank(opened.outline.rank)
             first[0].check(opened.outline._replace(shape=None), opened.format, target)
         whole = opened.load()
+        dim, moves = whole.dimension(dim), order and find_permutation(order, whole.names)
         entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
         if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
             entries = transforms.cast(entries, target.dtype)
-        dim = check_dimension(dim, len(entries.shape))
         along = _Along(entries, dim, target.duplicates != "error", job)
         cuts = along.even_cuts(parts) if parts else along.bounded_cuts(max_entries or 1)
         if find := whole.find_duplicates:  # Their lines are known only to the unsorted entries.
@@ -97,10 +100,14 @@ def split(
         for index, (start, stop) in enumerate(pairwise(cuts)):
             destination, output = open_part(index) if index else first
             part = along.between(start, stop)
-            part = part if order is None else Permute(order).apply(part)
-            layout = destination.write(whole.changed(part), target, output, job)
+            part = Permute(moves).apply(part) if moves else part
+            origins = [
+                Origin(at, range(start, stop) if at == dim else None)
+                for at in moves or range(len(part.shape))
+            ]
+            layout = destination.write(whole.moved(part, origins, job), target, output, job)
             written.append(SplitPart(destination.path, start, stop, layout))
-        _warn_of_padding(written, dim if order is None else order.index(dim), job)
+        _warn_of_padding(written, moves.index(dim) if moves else dim, job)
         _warn_of_older_parts(pattern, len(written), job)
         return written
 

@@ -15,6 +15,7 @@ from sparsel.formats.base import StrPath, Written
 from sparsel.formats.writing import Destination
 from sparsel.model.dtypes import F64, Array, ValueType
 from sparsel.model.errors import DataError, SparselWarning, UsageError, choose, warn_caller
+from sparsel.model.labels import Dimension, Labelling, Names, find_dimension
 from sparsel.model.shapes import Shape
 from sparsel.model.spans import spans
 from sparsel.model.units import counted, format_shape
@@ -36,13 +37,18 @@ class Tensor:
     `dtype`, `pos_width`, `crd_width`, `zeros`, `pad` and `duplicates`.
     """
 
-    __slots__ = ("__weakref__", "_format", "_storage", "comments")
+    __slots__ = ("__weakref__", "_format", "_labelling", "_storage", "comments")
 
     def __init__(
-        self, storage: Storage, comments: tuple[str, ...] = (), format: str | None = None
+        self,
+        storage: Storage,
+        comments: tuple[str, ...] = (),
+        format: str | None = None,
+        labelling: Labelling | None = None,
     ) -> None:
         self._storage = storage
         self._format = format
+        self._labelling = labelling
         self.comments = comments
 
     @property
@@ -77,6 +83,31 @@ class Tensor:
     @property
     def nbytes(self) -> int:
         return self.layout.nbytes
+
+    @property
+    def names(self) -> Names:
+        """Each dimension's name, or None."""
+        return labelling_of(self).names
+
+    def labels(self, dim: Dimension) -> "Array | None":
+        """A dimension's labels, of int64 or of `str` objects, or None if it has none."""
+        from sparsel.api.label_arrays import label_array
+
+        labels = labelling_of(self).labels[find_dimension(dim, self.names)]
+        return None if labels is None else label_array(labels)
+
+    def with_labels(
+        self, dim: Dimension, labels: Iterable[str] | Iterable[int] | None, name: str | None = None
+    ) -> "Tensor":
+        """The same arrays, with a label for each slice of `dim`: all text, or all integers.
+
+        None takes its labels away. Without a `name`, it keeps the one that it has.
+        """
+        from sparsel.api.label_arrays import labelled
+
+        at = find_dimension(dim, self.names)
+        labelling = labelled(labelling_of(self), at, self.shape[at], labels, name)
+        return Tensor(self._storage, self.comments, self._format, labelling)
 
     def positions(self, level: int) -> Array:
         """A read-only view of a level's positions."""
@@ -132,7 +163,7 @@ class Tensor:
 
     def permute(
         self,
-        dimensions: Iterable[int],
+        dimensions: Iterable[Dimension],
         encoding: str | Encoding | None = None,
         **options: Unpack[Options],
     ) -> "Tensor":
@@ -152,7 +183,7 @@ class Tensor:
 
     def unfold(
         self,
-        dimension: int,
+        dimension: Dimension,
         encoding: str | Encoding | None = None,
         *,
         order: str = "C",
@@ -264,6 +295,7 @@ class Tensor:
             Storage(storage.layout, storage.arrays, storage.strict),
             self.comments,
             self._format,
+            *filter(None, [self._labelling]),  # Without one, older versions can load it.
         )
 
     def __repr__(self) -> str:
@@ -278,7 +310,7 @@ class Tensor:
 
 
 def work_of(tensor: Tensor) -> work.Work:
-    return work.Work(Held(tensor._storage, tensor.comments, tensor._format))
+    return work.Work(Held(tensor._storage, tensor.comments, tensor._format, tensor._labelling))
 
 
 def build(planned: work.Work, encoding: str | Encoding | None, options: Options) -> Tensor:
@@ -287,6 +319,10 @@ def build(planned: work.Work, encoding: str | Encoding | None, options: Options)
 
 def storage_of(tensor: Tensor) -> Storage:
     return tensor._storage
+
+
+def labelling_of(tensor: Tensor) -> Labelling:
+    return tensor._labelling or Labelling.blank(tensor.rank)
 
 
 def _read_only(array: Array) -> Array:

@@ -68,7 +68,8 @@ def hold(work: Work, target: Target) -> Held:
     with commit_together(), Job() as job:
         source = _load_for(work, target, job)
         storage = convert(source, target, job, wants_arrays=True).storage(job)
-        return Held(storage, source.comments, source.format)
+        labelling = source.labelling_for(storage.layout.shape, job)
+        return Held(storage, source.comments, source.format, labelling)
 
 
 def measure(work: Work, target: Target) -> Layout:

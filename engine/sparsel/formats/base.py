@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.filing import Filing
 from sparsel.encodings.layout import Layout
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
+from sparsel.model.labels import Labelling, Names, names_summary
 from sparsel.model.shapes import Outline, Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
@@ -111,6 +113,7 @@ class Writing(NamedTuple):
     symmetry: str = "general"
     widths: tuple[int | None, int | None] = (None, None)  # Of positions and coordinates, if stated.
     is_pasted: bool = False  # The encoding was given as an MLIR attribute.
+    labelling: Labelling | None = None
 
 
 class Contents(NamedTuple):
@@ -125,12 +128,18 @@ class Written(Layout):
     """The layout of a result, and the `contents` of the file that it was written to."""
 
     contents: Contents
+    names: Names = ()  # Of the dimensions, if the tensor has any.
 
     @classmethod
-    def of(cls, layout: Layout, contents: Contents | None) -> "Written":
+    def of(cls, layout: Layout, contents: Contents | None, names: Names = ()) -> "Written":
         written = cls(*layout)
         written.contents = contents or Contents(layout.entries, layout.dtype, layout.nbytes)
+        if names:
+            written.names = names
         return written
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | names_summary(self.names)
 
 
 def warn_of_rounded_text(rounded: int, dtype: ValueType, job: Job) -> None:

@@ -39,6 +39,7 @@ class FileFormat(NamedTuple):
     encodings: Encodings | None = None
     holds_duplicates: bool = True
     holds_symmetry: bool = False
+    holds_labels: bool = False  # Its writer keeps them, and names; any other gets a warning.
     takes_signed: bool = False  # Its index arrays may be written as signed integers.
     output_base: int | None = None  # What it counts from by default, if it takes either base.
     # Raises for anything else that it cannot hold. The encoding is None until it is known.

@@ -42,7 +42,7 @@ def mirrored(source: Source, symmetry: str, job: Job, dtype: ValueType | None = 
         raise bad_diagonal(symmetry)
     if symmetry == "skew-symmetric" and dtype is not None and dtype is not PATTERN:
         entries = transforms.cast(entries, dtype)
-    return source.changed(transforms.mirror(entries, symmetry))
+    return source.changed(transforms.mirror(entries, symmetry), source.labelling)
 
 
 def survey_part(symmetry: str, part: Part | Chunk, scratch: Scratch) -> tuple[int, int, int | None]:

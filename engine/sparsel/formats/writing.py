@@ -33,6 +33,7 @@ class Destination(NamedTuple):
     is_named: bool
     symmetry: str
     indexing: Indexing
+    warns_of_labels: bool = True  # If its format cannot hold them.
 
     @classmethod
     def checked(
@@ -115,7 +116,7 @@ class Destination(NamedTuple):
             self.check(source.entries.outline, source.format, target)
         if format_.settle:
             outline, target = format_.settle(source.entries.outline, target)
-            source = _grown(source, outline)
+            source = _grown(source, outline, job)
         if target.encoding is None:
             target = target._replace(encoding=_default_encoding(format_, source))
         result = convert(source, target, job, wants_arrays=not format_.lists_entries)
@@ -123,8 +124,15 @@ class Destination(NamedTuple):
         self._refuse(format_, Outline.of(layout.shape, layout.dtype), layout.encoding)
         widths = target.stated_widths
         filing = self.indexing.filing(result, format_, widths, job)
+        labelling = source.labelling_for(layout.shape, job)
         options = Writing(
-            format_.name, filing, source.comments, self.symmetry, widths, target.is_pasted
+            format_.name,
+            filing,
+            source.comments,
+            self.symmetry,
+            widths,
+            target.is_pasted,
+            labelling,
         )
         with blaming(self._name), output.blamed():
             if not (format_.holds_duplicates or result.is_strict):
@@ -134,7 +142,13 @@ class Destination(NamedTuple):
             result.discard(job)  # One job may write many.
             self._check_replaced(format_, output)  # Again, as the job may have taken long.
             output.commit()
-        return Written.of(filing.layout, contents)
+        if labelling and labelling.has_labels and self.warns_of_labels and not format_.holds_labels:
+            job.warn(
+                f"the {format_.name} format cannot hold labels; keep them with --maps DIR, "
+                "or write a .spl file",
+                self._name,
+            )
+        return Written.of(filing.layout, contents, labelling.names if labelling else ())
 
     def _format_for(self, origin: str | None) -> FileFormat:
         read_as = FORMATS[origin] if origin else None
@@ -147,11 +161,12 @@ class Destination(NamedTuple):
         return self.format
 
 
-def _grown(source: Source, outline: Outline) -> Source:
+def _grown(source: Source, outline: Outline, job: Job) -> Source:
     if outline.shape in (None, source.entries.shape):
         return source
     entries = source.entries._replace(shape=outline.shape or ())
-    return source._replace(entries=entries, storage=None, operands=None)
+    labelling = source.labelling_for(entries.shape, job)
+    return source._replace(entries=entries, storage=None, operands=None, labelling=labelling)
 
 
 def _default_encoding(format_: FileFormat, source: Source) -> str | None:

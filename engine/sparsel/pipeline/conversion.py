@@ -142,7 +142,7 @@ def drop_zeros(source: Source, target: Target, job: Job, release: bool = True) -
     coo = merging.parsed(len(source.entries.shape))
     sorted_ = _sort_source(source, merging, coo, job, release)
     warn_of_changes(source, merging, sorted_, job)
-    return source.changed(sorted_.entries())._replace(find_duplicates=None)
+    return source.changed(sorted_.entries(), source.labelling)._replace(find_duplicates=None)
 
 
 def merged_by_rows(

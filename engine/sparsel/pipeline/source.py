@@ -12,7 +12,8 @@ from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage
 from sparsel.model.dtypes import ValueType
 from sparsel.model.errors import DataError
-from sparsel.model.labels import Labelling
+from sparsel.model.labels import Dimension, Labelling, Names, Origin, find_dimension
+from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.runtime.job import Job
 
@@ -79,11 +80,38 @@ class Source(NamedTuple):
             else None,
         )
 
-    def changed(self, entries: Entries) -> "Source":
+    @property
+    def names(self) -> Names:
+        return self.labelling.names if self.labelling else (None,) * len(self.entries.shape)
+
+    def dimension(self, dimension: Dimension) -> int:
+        """The number, from 0, of a dimension that is given by number or by name."""
+        return find_dimension(dimension, self.names)
+
+    def changed(self, entries: Entries, labelling: Labelling | None = None) -> "Source":
+        """The labels stay behind unless they are given, since the slices may have moved."""
         operands = None
         if self.operands and (order := transforms.reordering(self.entries, entries)) is not None:
             operands = self.operands.permuted(order)
-        return self._replace(entries=entries, storage=None, operands=operands)
+        return self._replace(entries=entries, storage=None, operands=operands, labelling=labelling)
+
+    def moved(self, entries: Entries, origins: Sequence[Origin | None], job: Job) -> "Source":
+        """Entries with an origin for each dimension, from which it takes its name and labels."""
+        if self.labelling is None:
+            return self.changed(entries)
+        from sparsel.pipeline.labelling import followed
+
+        return self.changed(entries, followed(self.labelling, origins, job))
+
+    def labelling_for(self, shape: Shape, job: Job) -> Labelling | None:
+        """That of a result of this shape, which padding may have made larger."""
+        if self.labelling is None:
+            return None
+        from sparsel.pipeline.labelling import padded
+
+        pairs = zip(self.labelling.labels, self.entries.shape, strict=True)
+        assert all(labels is None or len(labels) == size for labels, size in pairs)
+        return padded(self.labelling, shape, job)
 
 
 def _find_in_each(

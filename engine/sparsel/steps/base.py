@@ -1,7 +1,10 @@
 """A step of a plan: a change to a tensor, as data, with a shape rule and an effect on entries."""
 
+from collections.abc import Sequence
+
 from sparsel.entries.chunks import Entries
-from sparsel.model.shapes import Outline
+from sparsel.model.labels import Names, Origin
+from sparsel.model.shapes import Outline, Shape
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 
@@ -10,10 +13,25 @@ class Step:
     """A subclass keeps its arguments as attributes, and defines `apply`.
 
     One that must look at the entries first defines `run` and `outline` instead.
+    Names and labels follow only a step that gives its `origins`, so none is ever left stale.
     """
 
     selects = False  # It may leave entries out.
+    drops_dimensions = False  # It is asked to, so the loss of their labels needs no warning.
     suits_cluster = True
+
+    @property
+    def uses_names(self) -> bool:
+        """If so, only what `numbered` returns can `apply`."""
+        return False
+
+    def numbered(self, names: Names) -> "Step":
+        """The same step, with numbers in the place of dimensions' names."""
+        return self
+
+    def origins(self, before: Shape, after: Shape) -> Sequence[Origin | None]:
+        """Where each dimension of the result came from, if its slices are those of just one."""
+        return [None] * len(after)
 
     def apply(self, entries: Entries) -> Entries:
         """Extend the entries' recipes, so that any chain of such steps costs one pass."""
@@ -23,7 +41,16 @@ class Step:
         """Claim whatever else the step needs, so that its lack costs no reading."""
 
     def run(self, source: Source, job: Job) -> Source:
-        return source.changed(self.apply(source.entries))
+        step = self.numbered(source.names) if self.uses_names else self
+        entries = step.apply(source.entries)
+        if source.labelling is None:
+            return source.changed(entries)
+        from sparsel.pipeline.labelling import warn_of_loss
+
+        origins = step.origins(source.entries.shape, entries.shape)
+        if not self.drops_dimensions:
+            warn_of_loss(source.labelling, origins, type(self).__name__.lower(), job)
+        return source.moved(entries, origins, job)
 
     def rank(self, rank: int) -> int:
         """The result's rank, for when the sizes are not known yet. Refuses one that cannot work."""
@@ -31,8 +58,8 @@ class Step:
 
     def outline(self, before: Outline) -> Outline:
         """The shape rule is the step's effect on no entries, so the two cannot disagree."""
-        if before.shape is None:
-            return before._replace(rank=self.rank(before.rank))
+        if before.shape is None or self.uses_names:
+            return before._replace(rank=self.rank(before.rank), shape=None)
         return self.apply(Entries(before.shape, before.dtype, ())).outline
 
     def __repr__(self) -> str:

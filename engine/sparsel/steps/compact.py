@@ -8,6 +8,7 @@ from sparsel.entries import remap, transforms
 from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.model.dtypes import PATTERN
 from sparsel.model.errors import DataError
+from sparsel.model.labels import Origin
 from sparsel.model.shapes import Outline
 from sparsel.native.buffers import Scratch, allocate, as_bytes, as_items
 from sparsel.native.marks import mark, number_marks
@@ -71,7 +72,10 @@ class Compact(Step):
                 changes[dimension] = Renumbering(memoryview(used), table)
         if self.on_maps:
             self.on_maps(maps, job)
-        compacted = source.changed(entries)
+        origins = [
+            Origin(at, memoryview(used) if at in changes else None) for at, used in enumerate(maps)
+        ]
+        compacted = source.moved(entries, origins, job)
         if changes and has_tables and source.operands and len(source.operands.inputs) == 1:
             storage = renumbered(source.operands.inputs[0], changes, job)
             return compacted._replace(operands=Operands((storage,)) if storage else None)

@@ -17,4 +17,5 @@ class Merge(Step):
 
     def run(self, source: Source, job: Job) -> Source:
         merged = convert(source, self.target, job).entries(job)
-        return source.changed(merged)._replace(find_duplicates=None)
+        labelling = source.labelling_for(merged.shape, job)
+        return source.changed(merged, labelling)._replace(find_duplicates=None)

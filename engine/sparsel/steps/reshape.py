@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable
 from math import prod
+from typing import Any
 
 from sparsel.entries import remap
 from sparsel.entries.chunks import Entries
 from sparsel.entries.transforms import permute, reverse
 from sparsel.model.errors import choose
-from sparsel.model.shapes import check_dimension, check_rank, check_sizes, complete_shape, integers
+from sparsel.model.labels import Dimension, Names, Origin, find_dimension
+from sparsel.model.shapes import (
+    Shape,
+    check_dimension,
+    check_rank,
+    check_sizes,
+    complete_shape,
+    integers,
+)
 from sparsel.steps.base import Step
 
 
@@ -18,6 +27,14 @@ class Reshape(Step):
     def rank(self, rank: int) -> int:
         _is_fortran(self.order)
         return check_rank(len(check_sizes(self.sizes)))
+
+    def origins(self, before: Shape, after: Shape) -> list[Origin | None]:
+        """A dimension is left whole where as many cells lie before it and after it as did."""
+        whole: dict[Shape, list[Origin]] = {}
+        for at in reversed(range(len(before))):  # Several of size 1 may have one place.
+            whole[_place(before, at)] = [Origin(at), *whole.get(_place(before, at), ())]
+        found = (whole.get(_place(after, at)) for at in range(len(after)))
+        return [each.pop(0) if each else None for each in found]
 
     def apply(self, entries: Entries) -> Entries:
         old, new = entries.shape, complete_shape(self.sizes, entries.shape)
@@ -30,11 +47,26 @@ class Reshape(Step):
 class Unfold(Step):
     """The matrix with a row per slice of `dimension`. `order` lays the others along its columns."""
 
-    def __init__(self, dimension: int, order: str = "C") -> None:
-        self.dimension, self.order = dimension, order
+    def __init__(self, dimension: Dimension, order: str = "C") -> None:
+        self.dimension: Any = dimension
+        self.order = order
+
+    @property
+    def uses_names(self) -> bool:
+        return isinstance(self.dimension, str)
+
+    def numbered(self, names: Names) -> Step:
+        return Unfold(find_dimension(self.dimension, names), self.order)
+
+    def origins(self, before: Shape, after: Shape) -> list[Origin | None]:
+        dimension = check_dimension(self.dimension, len(before))
+        others = [other for other in range(len(before)) if other != dimension]
+        (columns,) = Reshape(after[1:]).origins(tuple(before[at] for at in others), after[1:])
+        return [Origin(dimension), columns and Origin(others[columns.dimension])]
 
     def rank(self, rank: int) -> int:
-        check_dimension(self.dimension, rank)
+        if not self.uses_names:
+            check_dimension(self.dimension, rank)
         _is_fortran(self.order)
         return 2
 
@@ -43,6 +75,10 @@ class Unfold(Step):
         others = [other for other in range(len(entries.shape)) if other != dimension]
         shape = (entries.shape[dimension], prod(entries.shape[other] for other in others))
         return Reshape(shape, self.order).apply(permute(entries, [dimension, *others]))
+
+
+def _place(shape: Shape, dimension: int) -> Shape:
+    return prod(shape[:dimension]), shape[dimension], prod(shape[dimension + 1 :])
 
 
 def _is_fortran(order: str) -> bool:

@@ -8,9 +8,8 @@ from sparsel.entries.chunks import Entries
 from sparsel.entries.storage import Storage, Walk
 from sparsel.entries.transforms import project
 from sparsel.model.errors import DataError, UsageError
-from sparsel.model.shapes import (
-    integers,
-)
+from sparsel.model.labels import Origin
+from sparsel.model.shapes import Shape, integers
 from sparsel.pipeline.source import Source
 from sparsel.runtime.job import Job
 from sparsel.steps.base import Step
@@ -19,13 +18,20 @@ Index = int | slice | EllipsisType
 
 
 class Slice(Step):
-    selects = True
+    selects = drops_dimensions = True
 
     def __init__(self, indices: Index | Iterable[Index]) -> None:
         self.indices = tuple(indices) if isinstance(indices, Iterable) else (indices,)
 
     def rank(self, rank: int) -> int:
         return sum(isinstance(index, slice) for index in self._for_each_dimension(rank))
+
+    def origins(self, before: Shape, after: Shape) -> list[Origin]:
+        return [
+            Origin(at, _range_of(index, at, before[at]))
+            for at, index in enumerate(self._for_each_dimension(len(before)))
+            if isinstance(index, slice)
+        ]
 
     def apply(self, entries: Entries) -> Entries:
         indices = self._for_each_dimension(len(entries.shape))
@@ -37,7 +43,7 @@ class Slice(Step):
         return project(entries, kept)._replace(order=order)
 
     def run(self, source: Source, job: Job) -> Source:
-        sliced = source.changed(self.apply(source.entries))
+        sliced = super().run(source, job)
         if not (source.operands and len(source.operands.inputs) == 1 and job.tuning.fast_paths):
             return sliced
         leaves = self._leaves(source.operands.inputs[0])
