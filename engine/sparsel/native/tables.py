@@ -42,7 +42,7 @@ class Cells(NamedTuple):
     """Text, whose `starts` are known to ascend. Without them, 64-bit integers."""
 
     data: memoryview
-    starts: Items | None = None
+    starts: "Items | None" = None
 
     @property
     def length(self) -> int:

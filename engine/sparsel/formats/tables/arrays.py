@@ -12,6 +12,7 @@ from sparsel.model.labels import Labels
 from sparsel.native.tables import Cells
 
 Column: TypeAlias = Any  # A pyarrow.Array.
+MaybeArray: TypeAlias = "Array | None"
 
 
 class RowFault(Exception):
@@ -106,7 +107,7 @@ def replaced(column: Column, pattern: str, replacement: str) -> Column:
     return pc.replace_substring_regex(column, pattern, replacement, max_replacements=1)
 
 
-def nulls_of(column: Column) -> Array | None:
+def nulls_of(column: Column) -> MaybeArray:
     return flags_of(column.is_null()) if column.null_count else None
 
 
@@ -115,12 +116,12 @@ def without(column: Column, unwanted: Array) -> Column:
     return pc.if_else(from_numbers(unwanted), pa.nulls(len(column), column.type), column)
 
 
-def either(first: Array | None, second: Array | None) -> Array | None:
+def either(first: MaybeArray, second: MaybeArray) -> MaybeArray:
     """The union of two sets of rows. None is the empty one."""
     return first if second is None else second if first is None else first | second
 
 
-def unless_empty(rows: Array) -> Array | None:
+def unless_empty(rows: Array) -> MaybeArray:
     return rows if rows.any() else None
 
 

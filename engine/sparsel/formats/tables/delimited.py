@@ -12,7 +12,7 @@ from pyarrow import csv
 
 from sparsel.formats.base import Reading, Scanned
 from sparsel.formats.tables import arrays, loading
-from sparsel.formats.tables.arrays import RowFault
+from sparsel.formats.tables.arrays import MaybeArray, RowFault
 from sparsel.formats.tables.layout import Layout, find_layout
 from sparsel.formats.tables.loading import Columns, Table
 from sparsel.formats.tables.selection import select, unchosen
@@ -126,7 +126,7 @@ class _Block:
     ) -> None:
         self._text, self._rows, self._layout, self._places = text, rows, layout, places
         self._fault = fault
-        self._kept: Array | None = None  # Which of the text's rows the batch has, if not all.
+        self._kept: MaybeArray = None  # Which of the text's rows the batch has, if not all.
         self._text_read: bytes | None = None  # What was parsed, if a faulty row cut that short.
         self.extent = 0
 
@@ -163,7 +163,7 @@ class _Block:
             data,
             csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
             csv.ParseOptions(
-                self._layout.delimiter,
+                delimiter=self._layout.delimiter,
                 newlines_in_values=self._rows.inner_lines > 0,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_uneven,
@@ -196,7 +196,7 @@ class _Block:
     def _is_blank(self, row: str) -> bool:
         return not row.strip(f' \t"\x1a{self._layout.delimiter}')
 
-    def _filled(self, columns: list[Any]) -> Array | None:
+    def _filled(self, columns: list[Any]) -> MaybeArray:
         """Which rows are not blank, unless none is."""
         starts = np.asarray(arrays.cells_of(columns[0].view(pa.string())).starts)
         if (starts[1:] > starts[:-1]).all():

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparsel.formats.tables import arrays, keys, times
-from sparsel.formats.tables.arrays import Column, RowFault
+from sparsel.formats.tables.arrays import Column, MaybeArray, RowFault
 from sparsel.formats.tables.keys import Keys
 from sparsel.formats.tables.selection import Pick
 from sparsel.model.dtypes import Array
@@ -33,7 +33,7 @@ _MEMORY_HINT = (
 class Settled(NamedTuple):
     size: int
     labels: Labels | None = None
-    coordinates: Array | None = None  # Of each provisional number.
+    coordinates: MaybeArray = None  # Of each provisional number.
     offset: int = 0  # Or else, what to add to it.
 
 
@@ -41,8 +41,8 @@ class Read(NamedTuple):
     """A batch of one column."""
 
     cells: Any
-    absent: Array | None = None
-    unknown: Array | None = None  # Rows whose key is not among the labels that were given.
+    absent: MaybeArray = None
+    unknown: MaybeArray = None  # Rows whose key is not among the labels that were given.
     unknown_key: str = ""  # The first such.
     doubt: RowFault | None = None  # A fault only if the column turns out to hold coordinates.
 
@@ -50,7 +50,7 @@ class Read(NamedTuple):
 class Dimension(Protocol):
     def read(self, column: Column, pick: Pick) -> Read: ...
 
-    def number(self, cells: Any, kept: Array | None) -> Array:
+    def number(self, cells: Any, kept: MaybeArray) -> Array:
         """The provisional numbers of the rows that are kept."""
 
     def settle(self, pick: Pick) -> Settled: ...
@@ -110,7 +110,7 @@ class Found:
                 doubt = _below_base(row, found.cell(row), pick, self._base)
         return Read(found, absent, doubt=doubt)
 
-    def number(self, cells: Keys, kept: Array | None) -> Array:
+    def number(self, cells: Keys, kept: MaybeArray) -> Array:
         cells = cells.kept(kept)
         numbers, own = np.empty(len(cells.column), np.uint32), arrays.cells_of(cells.column)
         with self._lock:
@@ -164,7 +164,7 @@ class Given:
         first = "" if unknown is None else found.cell(int(unknown.argmax()))
         return Read(numbers, absent, unknown, first)
 
-    def number(self, cells: Array, kept: Array | None) -> Array:
+    def number(self, cells: Array, kept: MaybeArray) -> Array:
         return cells if kept is None else cells[kept]
 
     def settle(self, pick: Pick) -> Settled:
@@ -177,7 +177,7 @@ class _Ranged:
     def __init__(self) -> None:
         self._extremes: list[int] = []
 
-    def _note(self, numbers: Array, kept: Array | None) -> Array:
+    def _note(self, numbers: Array, kept: MaybeArray) -> Array:
         numbers = numbers if kept is None else numbers[kept]
         if len(numbers):
             self._extremes.extend((int(numbers.min()), int(numbers.max())))
@@ -201,7 +201,7 @@ class Coordinates(_Ranged):
             raise _below_base(row, str(numbers[row]), pick, self._base)
         return Read(numbers, absent)
 
-    def number(self, cells: Array, kept: Array | None) -> Array:
+    def number(self, cells: Array, kept: MaybeArray) -> Array:
         return self._note(cells, kept)
 
     def settle(self, pick: Pick) -> Settled:
@@ -219,7 +219,7 @@ class Periods(_Ranged):
     def read(self, column: Column, pick: Pick) -> Read:
         return Read(*times.seconds_of(column, pick))
 
-    def number(self, cells: Array, kept: Array | None) -> Array:
+    def number(self, cells: Array, kept: MaybeArray) -> Array:
         return times.periods_of(self._note(cells, kept), self._period)
 
     def settle(self, pick: Pick) -> Settled:

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsel.formats.tables import arrays, times
-from sparsel.formats.tables.arrays import Column
+from sparsel.formats.tables.arrays import Column, MaybeArray
 from sparsel.formats.tables.selection import Pick
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError
@@ -19,12 +19,12 @@ class Keys(NamedTuple):
     """With `places`, the column is a dictionary, and each row has a place in it."""
 
     column: Column
-    places: Array | None = None
+    places: MaybeArray = None
 
     def of_rows(self, items: Array) -> Array:
         return items if self.places is None else items.take(self.places)
 
-    def kept(self, rows: Array | None) -> "Keys":
+    def kept(self, rows: MaybeArray) -> "Keys":
         """Only those rows, and only the keys that they have."""
         if self.places is None:
             return self if rows is None else Keys(self.column.filter(arrays.from_numbers(rows)))
@@ -44,7 +44,7 @@ def fits_int64(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) and kind != pa.uint64())
 
 
-def read(column: Column, pick: Pick, as_text: bool) -> tuple[Keys, Array | None]:
+def read(column: Column, pick: Pick, as_text: bool) -> tuple[Keys, MaybeArray]:
     """The keys, and which rows have none."""
     is_coded = pa.types.is_dictionary(column.type) and not column.indices.null_count
     if is_coded and len(column.dictionary) <= len(column):

@@ -36,7 +36,7 @@ class Row:
             table = csv.read_csv(
                 pa.py_buffer(bytes(text).replace(BARE_QUOTE, stand_in.encode())),
                 csv.ReadOptions(use_threads=False, block_size=3 * len(text) + 1),
-                csv.ParseOptions(self.delimiter, newlines_in_values=True),
+                csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
             )
         except pa.ArrowInvalid:
             return []

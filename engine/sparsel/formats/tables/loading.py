@@ -13,7 +13,7 @@ from sparsel.entries.chunks import Entries, Feed, Recipe
 from sparsel.entries.staging import Staged, release, stage
 from sparsel.formats.base import Header, Reading, Scanned, warn_of_rounded_text
 from sparsel.formats.tables import arrays, keys, values
-from sparsel.formats.tables.arrays import Column, RowFault
+from sparsel.formats.tables.arrays import Column, MaybeArray, RowFault
 from sparsel.formats.tables.described import Described
 from sparsel.formats.tables.dimensions import (
     SKIP_HINT,
@@ -28,7 +28,7 @@ from sparsel.formats.tables.dimensions import (
 )
 from sparsel.formats.tables.selection import Selection
 from sparsel.formats.tables.values import Values
-from sparsel.model.dtypes import F64, I64, PATTERN, U64, Array, ValueType
+from sparsel.model.dtypes import F64, I64, PATTERN, U64, ValueType
 from sparsel.model.errors import DataError, quote
 from sparsel.model.labels import Labelling, Labels
 from sparsel.model.spans import spans
@@ -225,7 +225,7 @@ class Loader:
             return _Loaded(piece, [], error=piece.error(fault))
         return _Loaded(piece, chunks, skipped, rounded, are_whole, None, doubts)
 
-    def _read(self, columns: Columns) -> tuple[list[Read], Values, Array | None]:
+    def _read(self, columns: Columns) -> tuple[list[Read], Values, MaybeArray]:
         """Also returns the rows to leave out. Raises the fault of the earliest row."""
         try:
             return self._read_or_fail(columns)
@@ -234,7 +234,7 @@ class Loader:
                 self._read({place: column[: fault.row] for place, column in columns.items()})
             raise
 
-    def _read_or_fail(self, columns: Columns) -> tuple[list[Read], Values, Array | None]:
+    def _read_or_fail(self, columns: Columns) -> tuple[list[Read], Values, MaybeArray]:
         may_skip, left_out, reads = self._options.table.skip_missing, None, []
         for pick, dimension in zip(self._picks, self._dimensions, strict=True):
             read = dimension.read(columns[pick.place], pick)
@@ -262,7 +262,7 @@ class Loader:
         return reads, found, arrays.either(left_out, absent)
 
     def _stage(
-        self, reads: Sequence[Read], found: Values, left_out: Array | None, scratch: Scratch
+        self, reads: Sequence[Read], found: Values, left_out: MaybeArray, scratch: Scratch
     ) -> Iterator[Staged]:
         kept = None if left_out is None else ~left_out
         numbers = [

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsel.formats.tables import arrays
-from sparsel.formats.tables.arrays import Column, RowFault
+from sparsel.formats.tables.arrays import Column, MaybeArray, RowFault
 from sparsel.formats.tables.selection import Pick
 from sparsel.formats.tables.values import ABSENT
 from sparsel.model.dtypes import Array
@@ -31,7 +31,7 @@ _TIDYING = (
 )
 
 
-def seconds_of(column: Column, pick: Pick) -> tuple[Array, Array | None]:
+def seconds_of(column: Column, pick: Pick) -> tuple[Array, MaybeArray]:
     """Unix seconds, and which rows have no time."""
     column = arrays.decoded(column)
     kind = column.type

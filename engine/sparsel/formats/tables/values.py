@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsel.formats.tables import arrays
-from sparsel.formats.tables.arrays import Column, RowFault
+from sparsel.formats.tables.arrays import Column, MaybeArray, RowFault
 from sparsel.formats.tables.selection import Pick
 from sparsel.model.dtypes import BOOL, F64, I64, TYPES, U64, Array, ValueType, value_type
 from sparsel.model.errors import DataError, quote
@@ -39,7 +39,7 @@ def stated_type(kind: pa.DataType, pick: Pick) -> ValueType | None:
     raise DataError(f"{pick.shown} holds {kind}, not numbers", hint="pick another --value")
 
 
-def read(column: Column, pick: Pick, wanted: ValueType | None) -> tuple[Values, Array | None]:
+def read(column: Column, pick: Pick, wanted: ValueType | None) -> tuple[Values, MaybeArray]:
     """The values, and which rows have none. Text goes straight to the `wanted` type if it can."""
     column = arrays.decoded(column)
     if dtype := stated_type(column.type, pick):
