@@ -1,6 +1,7 @@
 """Tasks that each give some windows of a result's arrays, with no entries in between."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Protocol
 
 from sparsel.encodings.layout import ArraySpec
@@ -53,11 +54,13 @@ class Computed(NamedTuple):
 
 
 def constants(spec: ArraySpec, first: int, *indices: int) -> Computed:
-    def write(rooms: dict[str, memoryview], scratch: Scratch) -> None:
-        for at, index in enumerate(indices):
-            rooms[spec.name][at] = index
+    return Computed({spec: range(first, first + len(indices))}, partial(_write_indices, indices))
 
-    return Computed({spec: range(first, first + len(indices))}, write)
+
+def _write_indices(indices: tuple[int, ...], rooms: dict[str, memoryview], _: Scratch) -> None:
+    (room,) = rooms.values()
+    for at, index in enumerate(indices):
+        room[at] = index
 
 
 class Copy(NamedTuple):
