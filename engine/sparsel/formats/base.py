@@ -59,6 +59,7 @@ class Header(NamedTuple):
     compression: str | None = None
     member: str | None = None  # The one that the rest describes.
     members: tuple[Member, ...] = ()  # Just that one, if it was asked for by name.
+    names: Names = ()  # Of the dimensions, if any has one.
 
     @property
     def outline(self) -> Outline:
@@ -75,7 +76,8 @@ class Header(NamedTuple):
         }
         if not self.members:
             del summary["member"], summary["members"]
-        return summary
+        del summary["names"]
+        return summary | names_summary(self.names)
 
 
 class Scanned(NamedTuple):

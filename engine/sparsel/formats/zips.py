@@ -86,6 +86,8 @@ def _is_small(members: Sequence[Member], layout: Layout) -> bool:
     """And with no array to widen or pack."""
     sizes = {spec.name: spec.item.itemsize for spec in layout.arrays}
     for member in members:
+        if len(member.repeated) > _SMALL_BYTES:
+            return False
         if member.repeats > _REPEATS or (
             member.arrays and sizes[member.arrays[0]] != member.item_size
         ):

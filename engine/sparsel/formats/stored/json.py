@@ -12,10 +12,12 @@ from sparsel.formats.base import Header, Reading, Scanned, Writing
 from sparsel.formats.file_format import FileFormat
 from sparsel.formats.lists.reading import part_type
 from sparsel.formats.lists.writing import write_list, write_values
-from sparsel.formats.stored import manifest
+from sparsel.formats.stored import labels, manifest
 from sparsel.model.dtypes import F64, PATTERN, Array, ValueType
 from sparsel.model.errors import DataError, quote
+from sparsel.model.labels import Labelling
 from sparsel.model.limits import MAX_JSON_BYTES
+from sparsel.model.spans import spans
 from sparsel.model.units import counted, format_bytes
 from sparsel.native.boundary import KernelFault
 from sparsel.native.text import ListFormat, read_list
@@ -28,6 +30,7 @@ from sparsel.streams.outputs import Output
 
 _BYTES_PER_CHARACTER = 24  # What Python's parser needs at its peak, for short numbers.
 _DESCRIPTION_BYTES = 2**13  # More than all but the arrays can take.
+_LABELS_AT_ONCE = 2**14
 _NOT_A_NUMBER = re.compile(
     rb"(?im)^(?! *[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan) *$)"
 )
@@ -62,9 +65,14 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
                 f"values has {len(values):,} items, "
                 f"but the levels call for {storage.layout.entries:,}"
             )
-        return Source.of_storage(storage, job)
+        if "labels" in described:
+            labelling = labels.from_lists(described, job)
+        else:
+            labelling = manifest.names_alone(described)
+        return Source.of_storage(storage, job)._replace(labelling=labelling)
 
-    return Scanned(Header("json", len(shape), shape, len(values), dtype, encoding=encoding), load)
+    header = Header("json", len(shape), shape, len(values), dtype, encoding=encoding)
+    return Scanned(manifest.with_names(header, described), load)
 
 
 def _integers(items: Any, code: str, name: str) -> "array.array[int]":
@@ -120,11 +128,14 @@ def _numbers(items: list[Any], dtype: ValueType, per_value: int, job: Job) -> Ar
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
     storage = result.storage(job)
     layout = storage.layout
-    described = manifest.description(options.filing)
+    described = manifest.description(options.filing, options.labelling)
+    described.pop("labels", None)
     if described["version"] == 1:  # That version of JSON does not name itself.
         del described["version"]
     output.write(json.dumps(described)[:-1])
     size = _DESCRIPTION_BYTES
+    if options.labelling and options.labelling.has_labels:
+        size += _write_labels(options.labelling, output)
     for role in ("positions", "coordinates"):
         output.write(f', "{role}": {{')
         for number, spec in enumerate(spec for spec in layout.arrays if spec.role == role):
@@ -143,4 +154,24 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         )
 
 
-FORMATS = (FileFormat("json", "Level arrays as text", scan, write, has_quick_header=False),)
+def _write_labels(labelling: Labelling, output: Output) -> int:
+    """Returns their bytes."""
+    size, before = 0, ', "labels": {'
+    for dimension, each in enumerate(labelling.labels):
+        if each is None:
+            continue
+        output.write(f'{before}"{dimension}": [')
+        for span in spans(len(each), _LABELS_AT_ONCE):
+            text = ", " * bool(span.start) + json.dumps(each.tolist(span.start, span.stop))[1:-1]
+            output.write(text)
+            size += len(text)
+        before = "], "
+    output.write("]}")
+    return size
+
+
+FORMATS = (
+    FileFormat(
+        "json", "Level arrays as text", scan, write, holds_labels=True, has_quick_header=False
+    ),
+)

@@ -10,11 +10,18 @@ from sparsel.encodings.layout import Layout
 from sparsel.formats.base import Header
 from sparsel.model.dtypes import ValueType, value_type
 from sparsel.model.errors import DataError, UsageError
+from sparsel.model.labels import Labelling, names_summary
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.model.shapes import Shape, check_shape
 from sparsel.model.units import format_bytes
 
 VERSIONS = (1, 2)
+
+
+class Decimal(str):
+    """A JSON number with a point or an exponent, as it is spelled."""
+
+    __slots__ = ()
 
 
 def version_of(filing: Filing) -> int:
@@ -26,20 +33,31 @@ def version_of(filing: Filing) -> int:
     return max((level.traits.format_version for level in encoding.levels), default=1)
 
 
-def description(filing: Filing) -> dict[str, Any]:
+def description(filing: Filing, labelling: Labelling | None = None) -> dict[str, Any]:
     base = {"index_base": filing.base} if filing.base else {}
-    return {"version": version_of(filing), **filing.layout.summary(), **base}
+    described = {"version": version_of(filing), **filing.layout.summary(), **base}
+    if labelling is None:
+        return described
+    kinds = {
+        str(dimension): "integers" if labels.text is None else "text"
+        for dimension, labels in enumerate(labelling.labels)
+        if labels is not None
+    }
+    added = names_summary(labelling.names) | ({"labels": kinds} if kinds else {})
+    if labelling.value_name not in (None, "value"):  # That is what values are called anyway.
+        added["value_name"] = labelling.value_name
+    return described | added | ({"version": max(described["version"], 2)} if added else {})
 
 
-def describe(filing: Filing, **more: Any) -> bytes:
-    return json.dumps(description(filing) | more, indent=1).encode() + b"\n"
+def describe(filing: Filing, labelling: Labelling | None = None, **more: Any) -> bytes:
+    return json.dumps(description(filing, labelling) | more, indent=1).encode() + b"\n"
 
 
 def parse_object(text: bytes | bytearray, most_bytes: int = MAX_HEADER_BYTES) -> dict[str, Any]:
     if len(text) > most_bytes:
         raise DataError(f"the description is longer than the limit of {format_bytes(most_bytes)}")
     try:
-        described = json.loads(text, parse_float=str)  # So that values can be read exactly.
+        described = json.loads(text, parse_float=Decimal)  # So that values can be read exactly.
     except json.JSONDecodeError as error:
         at_end = error.pos >= len(error.doc) - 4 or error.msg.startswith("Unterminated")
         raise DataError(
@@ -96,6 +114,26 @@ def read_base(described: Mapping[str, Any]) -> int:
     return base
 
 
+def read_names(described: Mapping[str, Any]) -> Labelling:
+    """With no labels yet."""
+    blank = Labelling.blank(len(read_shape(described)))
+    names, value_name = described.get("names", list(blank.names)), described.get("value_name")
+    if not (type(names) is list and len(names) == len(blank.names) and all(map(_is_name, names))):
+        raise DataError('the description needs "names" to list a string or null for each dimension')
+    if not _is_name(value_name):
+        raise DataError('the description needs "value_name" to be a string')
+    return blank._replace(names=tuple(names), value_name=value_name)
+
+
+def _is_name(name: Any) -> bool:
+    """JSON can spell half of a surrogate pair, which no output could hold."""
+    return name is None or (type(name) is str and name.encode(errors="replace").decode() == name)
+
+
+def names_alone(described: Mapping[str, Any]) -> Labelling | None:
+    return Labelling.of(*read_names(described))
+
+
 def read_filing(
     described: Mapping[str, Any],
     lengths: Mapping[str, int],
@@ -119,6 +157,12 @@ def read_filing(
     return Filing(layout, is_signed, base)
 
 
-def header_of(layout: Layout, format_name: str) -> Header:
+def header_of(layout: Layout, format_name: str, described: Mapping[str, Any]) -> Header:
     shape, encoding = layout.shape, layout.encoding
-    return Header(format_name, len(shape), shape, layout.entries, layout.dtype, encoding=encoding)
+    header = Header(format_name, len(shape), shape, layout.entries, layout.dtype, encoding=encoding)
+    return with_names(header, described)
+
+
+def with_names(header: Header, described: Mapping[str, Any]) -> Header:
+    labelling = read_names(described)
+    return header._replace(names=labelling.names) if labelling.has_names else header

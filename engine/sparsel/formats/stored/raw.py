@@ -8,7 +8,9 @@ from sparsel.formats.base import Reading, Scanned, Writing
 from sparsel.formats.checksums import Checksum
 from sparsel.formats.file_format import FileFormat
 from sparsel.formats.stored import manifest
+from sparsel.model.dtypes import I64, TYPES
 from sparsel.model.errors import DataError, ResourceError, quote
+from sparsel.model.labels import Labelling
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.pipeline.placing import place_arrays
 from sparsel.pipeline.result import Result
@@ -19,7 +21,9 @@ from sparsel.streams.inputs import Input
 from sparsel.streams.outputs import Output
 
 _MANIFEST = "manifest.json"
-_OWN_FILES = rf"{_MANIFEST}|(values|(positions|coordinates)_\d+)\.bin"
+_OWN_FILES = (
+    rf"{_MANIFEST}|(values|(positions|coordinates|labels|label_offsets|label_text)_\d+)\.bin"
+)
 
 
 def scan(file: Input, options: Reading, job: Job) -> Scanned:
@@ -35,6 +39,21 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
     manifest.check_version(described, "raw")
     listed = manifest.member(described, "arrays", dict)
     arrays: dict[str, Any] = {name: manifest.member(listed, name, dict) for name in listed}
+    found_labels, label_paths = {}, {}
+    if "labels" in described:
+        from sparsel.formats.stored import labels
+
+        for name in filter(arrays.__contains__, labels.array_names(described)):
+            array = arrays.pop(name)
+            label_paths[name] = _inside(folder, manifest.member(array, "file", str))
+            file.watch.add(label_paths[name])
+            found_labels[name] = labels.Found(
+                {"int64": I64, "uint8": TYPES["u8"]}.get(str(array.get("dtype"))),
+                manifest.member(array, "length", int),
+                os.path.getsize(label_paths[name]),
+                checksum=Checksum(array["crc32"], b"", [name]) if "crc32" in array else None,
+            )
+        labels.check(described, found_labels)
     lengths = {name: manifest.member(array, "length", int) for name, array in arrays.items()}
     signed = [name for name in arrays if str(arrays[name].get("dtype")).startswith("int")]
     filing = manifest.read_filing(described, lengths, signed)
@@ -60,9 +79,12 @@ def scan(file: Input, options: Reading, job: Job) -> Scanned:
             in arrays[spec.name]  # A program that writes its own folder may leave it out.
         }
         places = {name: (path, 0) for name, path in paths.items()}
-        return mapped_source(filing, places, checksums, job)
+        source = mapped_source(filing, places, checksums, job)
+        if not found_labels:
+            return source._replace(labelling=manifest.names_alone(described))
+        return source._replace(labelling=labels.load(described, found_labels, label_paths, job))
 
-    return Scanned(manifest.header_of(filing.layout, "raw"), load)
+    return Scanned(manifest.header_of(filing.layout, "raw", described), load)
 
 
 def _inside(folder: str, name: str) -> str:
@@ -98,8 +120,28 @@ def write(result: Result, output: Output, options: Writing, job: Job) -> None:
         }
         for spec in specs
     }
+    if options.labelling:
+        arrays |= _write_labels(options.labelling, output.folder())
     with open(os.path.join(output.folder(), _MANIFEST), "wb") as file:
-        file.write(manifest.describe(options.filing, arrays=arrays))
+        file.write(manifest.describe(options.filing, options.labelling, arrays=arrays))
+
+
+def _write_labels(labelling: Labelling, folder: str) -> dict[str, Any]:
+    from isal.isal_zlib import crc32
+
+    from sparsel.formats.stored.labels import arrays_of
+
+    arrays = {}
+    for name, item, items in arrays_of(labelling):
+        with open(os.path.join(folder, f"{name}.bin"), "wb") as file:
+            file.write(items)
+        arrays[name] = {
+            "file": f"{name}.bin",
+            "dtype": item.carrier_name,
+            "length": len(items),
+            "crc32": crc32(items.cast("B")),
+        }
+    return arrays
 
 
 FORMATS = (
@@ -109,6 +151,7 @@ FORMATS = (
         scan,
         write,
         check_replaced=_check_replaced,
+        holds_labels=True,
         takes_signed=True,
         output_base=0,
         is_divisible=True,

@@ -9,6 +9,7 @@ from sparsel.formats.npy_header import npy_header
 from sparsel.formats.stored import manifest
 from sparsel.formats.zip_headers import STORED
 from sparsel.formats.zips import Member, member_start, write_zip
+from sparsel.model.dtypes import TYPES
 from sparsel.model.errors import DataError
 from sparsel.model.limits import MAX_HEADER_BYTES
 from sparsel.model.tuples import NamedTuple
@@ -20,6 +21,8 @@ from sparsel.streams.outputs import Output
 
 if TYPE_CHECKING:
     import zipfile
+
+    from sparsel.formats.stored.labels import Found
 
 MANIFEST = "sparsel.json"
 _ALIGNMENT = 64
@@ -57,6 +60,7 @@ def scan_file(path: str, job: Job) -> Scanned:
             for info in archive.infolist()
             if info.filename != MANIFEST
         }
+    found_labels = _take_labels(described, members) if "labels" in described else None
     filing = manifest.read_filing(described, {name: each.length for name, each in members.items()})
     for spec in filing.arrays:
         found = members[spec.name]
@@ -75,9 +79,29 @@ def scan_file(path: str, job: Job) -> Scanned:
             name: Checksum(member.info.CRC, member.header, [name])
             for name, member in members.items()
         }
-        return mapped_source(filing, places, checksums, job)
+        source = mapped_source(filing, places, checksums, job)
+        if found_labels is None:
+            return source._replace(labelling=manifest.names_alone(described))
+        from sparsel.formats.stored import labels
 
-    return Scanned(manifest.header_of(filing.layout, "spl"), load)
+        paths = dict.fromkeys(found_labels, path)
+        return source._replace(labelling=labels.load(described, found_labels, paths, job))
+
+    return Scanned(manifest.header_of(filing.layout, "spl", described), load)
+
+
+def _take_labels(described: dict[str, Any], members: dict[str, _Member]) -> dict[str, "Found"]:
+    """Takes their arrays out of the members."""
+    from sparsel.formats.stored import labels
+
+    found = {}
+    for name in filter(members.__contains__, labels.array_names(described)):
+        each = members.pop(name)
+        item = next((item for item in TYPES.values() if item.descr == each.descr), None)
+        size, checksum = each.info.file_size, Checksum(each.info.CRC, each.header, [name])
+        found[name] = labels.Found(item, each.length, size - len(each.header), each.data, checksum)
+    labels.check(described, found)
+    return found
 
 
 def _locate(raw: IO[bytes], info: "zipfile.ZipInfo") -> _Member:
@@ -96,11 +120,22 @@ def _locate(raw: IO[bytes], info: "zipfile.ZipInfo") -> _Member:
 
 
 def write(result: Result, output: Output, options: Writing, job: Job) -> None:
-    members = [Member(MANIFEST, manifest.describe(options.filing))]
+    members = [Member(MANIFEST, manifest.describe(options.filing, options.labelling))]
     for spec in options.filing.arrays:
         header = npy_header(spec.item.descr, (spec.length,))
         members.append(Member(f"{spec.name}.npy", header, [spec.name], spec.item.itemsize))
+    if options.labelling:
+        from sparsel.formats.stored.labels import arrays_of
+
+        job.afford(options.labelling.nbytes, "writing the labels", "raise --memory")
+        for name, item, items in arrays_of(options.labelling):
+            header = npy_header(item.descr, (len(items),))
+            members.append(Member(f"{name}.npy", header, repeated=bytes(items), repeats=1))
     write_zip(output.file(), members, result, job, _ALIGNMENT, 0o644, options.filing)
 
 
-FORMATS = (FileFormat("spl", "Level arrays in one file", scan, write, is_divisible=True),)
+FORMATS = (
+    FileFormat(
+        "spl", "Level arrays in one file", scan, write, holds_labels=True, is_divisible=True
+    ),
+)
