@@ -92,6 +92,7 @@ class Delivery:
                 symmetry=self._writing.symmetry,
                 signed=self._writing.signed,
                 output_base=self._writing.output_base,
+                verbatim_labels=self._writing.verbatim_labels,
                 **self._keywords,
             )
 
@@ -103,6 +104,7 @@ def check_writing(writing: Writing) -> None:
             "--symmetry": writing.symmetry != "general",
             "--signed": writing.signed,
             "--output-base": writing.output_base is not None,
+            "--verbatim-labels": writing.verbatim_labels,
         }
         if name := next(filter(given.get, given), None):
             raise UsageError(

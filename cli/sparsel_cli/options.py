@@ -190,6 +190,14 @@ Signed = Annotated[
         panel=_WRITING,
     ),
 ]
+VerbatimLabels = Annotated[
+    bool,
+    option(
+        "--verbatim-labels",
+        help="In csv and tsv, put no ' before text that a spreadsheet would run as a formula.",
+        panel=_WRITING,
+    ),
+]
 OutputBase = Annotated[
     int | None,
     option(
@@ -368,6 +376,7 @@ class Writing(NamedTuple):
     symmetry: Symmetry = "general"
     signed: Signed = False
     output_base: OutputBase = None
+    verbatim_labels: VerbatimLabels = False
     quiet: Quiet = False
     as_json: Json = False
 

@@ -20,6 +20,7 @@ from sparsel_cli.options import (
     Resources,
     Result,
     Signed,
+    VerbatimLabels,
     Writing,
     option,
 )
@@ -51,6 +52,7 @@ def command(
     to_format: OutputFormat = None,
     signed: Signed = False,
     output_base: OutputBase = None,
+    verbatim_labels: VerbatimLabels = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> Task:
@@ -86,6 +88,7 @@ def command(
             format=to_format,
             signed=signed,
             output_base=output_base,
+            verbatim_labels=verbatim_labels,
             **keywords,
         ):
             journal().written.append(part.path)

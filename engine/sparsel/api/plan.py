@@ -65,10 +65,13 @@ class Plan(work.Work):
         symmetry: str = "general",
         signed: bool = False,
         output_base: int | None = None,
+        verbatim_labels: bool = False,
         **options: Unpack[WritingOptions],
     ) -> Written:
         """Run the plan into a file, in pieces."""
-        destination = Destination.checked(path, format, symmetry, signed, output_base)
+        destination = Destination.checked(
+            path, format, symmetry, signed, output_base, verbatim_labels
+        )
         return work.write(self, Target.checked(**options), destination)
 
     def __repr__(self) -> str:

@@ -54,6 +54,7 @@ def split(
     format: str | None = None,
     signed: bool = False,
     output_base: int | None = None,
+    verbatim_labels: bool = False,
     **options: Unpack[WritingOptions],
 ) -> list[SplitPart]:
     """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
@@ -74,7 +75,11 @@ def split(
 
         def open_part(index: int) -> tuple[Destination, Output]:
             destination = Destination.checked(
-                part_path(pattern, index), format, signed=signed, output_base=output_base
+                part_path(pattern, index),
+                format,
+                signed=signed,
+                output_base=output_base,
+                verbatim_labels=verbatim_labels,
             )
             make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
             return destination._replace(warns_of_labels=not index), destination.open(job)

@@ -209,10 +209,13 @@ class Tensor:
         symmetry: str = "general",
         signed: bool = False,
         output_base: int | None = None,
+        verbatim_labels: bool = False,
         **options: Unpack[WritingOptions],
     ) -> Written:
         """Write to a file, or to `-`. The format is `format`, or else follows the suffix."""
-        destination = Destination.checked(path, format, symmetry, signed, output_base)
+        destination = Destination.checked(
+            path, format, symmetry, signed, output_base, verbatim_labels
+        )
         return work.write(work_of(self), Target.checked(**options), destination)
 
     def iter_entries(
@@ -252,6 +255,16 @@ class Tensor:
             return values.reshape(self.shape)
         except ValueError:  # It has no cells, but NumPy still limits its other sizes.
             raise DataError(f"NumPy has no array of shape {format_shape(self.shape)}") from None
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table` of the entries: each dimension's labels or coordinates, then values."""
+        from sparsel.formats.tables.formats import require_pyarrow
+
+        require_pyarrow()
+        from sparsel.formats.tables.writing_typed import arrow_table
+
+        with Job() as job:
+            return arrow_table(self._storage.entries(job), self._labelling, job)
 
     def to_scipy(self) -> Any:
         """A SciPy sparse array: CSR, CSC, BSR or DIA, sharing memory where it can, or else COO."""

@@ -116,6 +116,7 @@ class Writing(NamedTuple):
     widths: tuple[int | None, int | None] = (None, None)  # Of positions and coordinates, if stated.
     is_pasted: bool = False  # The encoding was given as an MLIR attribute.
     labelling: Labelling | None = None
+    verbatim_labels: bool = False  # Even those that a spreadsheet would run.
 
 
 class Contents(NamedTuple):

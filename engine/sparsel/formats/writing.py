@@ -33,6 +33,7 @@ class Destination(NamedTuple):
     is_named: bool
     symmetry: str
     indexing: Indexing
+    verbatim_labels: bool = False
     warns_of_labels: bool = True  # If its format cannot hold them.
 
     @classmethod
@@ -43,6 +44,7 @@ class Destination(NamedTuple):
         symmetry: str = "general",
         signed: bool = False,
         output_base: int | None = None,
+        verbatim_labels: bool = False,
     ) -> "Destination":
         path, symmetry = os.fspath(path), choose("symmetry", symmetry, SYMMETRIES)
         found = registry.for_output(path, format)
@@ -56,7 +58,7 @@ class Destination(NamedTuple):
         indexing = Indexing.checked(signed, output_base)
         if found:
             indexing.check(found)
-        return cls(path, found, format is not None, symmetry, indexing)
+        return cls(path, found, format is not None, symmetry, indexing, verbatim_labels)
 
     @property
     def shared_folder(self) -> str:
@@ -133,6 +135,7 @@ class Destination(NamedTuple):
             widths,
             target.is_pasted,
             labelling,
+            self.verbatim_labels,
         )
         with blaming(self._name), output.blamed():
             if not (format_.holds_duplicates or result.is_strict):

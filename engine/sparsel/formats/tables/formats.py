@@ -36,6 +36,7 @@ FORMATS = tuple(
         ranks=NO_SCALARS,
         lacks=COMPLEX,
         check=require_pyarrow,
+        holds_labels=True,
         lists_entries=True,
         is_table=True,
         takes_labels=True,
