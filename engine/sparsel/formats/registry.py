@@ -136,7 +136,8 @@ def for_input(file: Input, name: str | None, has_columns: bool = False) -> FileF
         readable = ", ".join(each.name for each in FORMATS.values() if each.reads)
         raise DataError(
             "cannot tell the format from the contents or the suffix",
-            hint=f"pass --from with one of {readable}",
+            hint=f"pass --from with one of {readable}; "
+            "a table, or an edge list whose nodes are words, is csv or tsv",
         )
     if not (found := FORMATS[name]).reads:
         raise UsageError(f"the {name} format can be written but not read")

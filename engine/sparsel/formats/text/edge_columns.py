@@ -40,7 +40,7 @@ def read_columns(lines: HeaderLines) -> Columns:
     if title and _is_title(first):
         raise first.error(
             f"expected an edge, but found {quote(first.fields[0])}",
-            "nodes must be whole numbers, and only one row may be a title",
+            f"nodes must be whole numbers, and only one row may be a title; {as_table(lines)}",
         )
     ends, brace, rest = first.text.partition("{")
     if brace and "{" in first.content:
@@ -60,6 +60,30 @@ def read_columns(lines: HeaderLines) -> Columns:
     if not doubt and all(rest and _is_unix_time(rest[0]) for rest in sample):
         doubt = "the weights look like Unix times"
     return Columns(index, width > 2, doubt=doubt)
+
+
+def as_table(lines: HeaderLines) -> str:
+    """How to read a file whose nodes are words."""
+    import shlex
+
+    top = lines.get(0)
+    assert top is not None
+    names, last = (_names(line, top.separator) for line in (top, lines.get(1) or top))
+    options = ["--from", "tsv" if "\t" in top.content else "csv"]
+    has_header = [_role(name) for name in names[:2]] == ["source", "target"] and len(names[0]) > 1
+    if not has_header:
+        names = ["0", "1", "2"]
+        options.append("--no-header")
+    options += ["--columns", ",".join(names[:2]), "--together"]
+    if len(last) == 3 == len(names) and _NUMBER.match(last[2]):
+        options += ["--value", names[2]]
+    unless = "" if has_header else " (if the first row is a header, name the columns instead)"
+    return f"if the nodes are words, read it as a table: {shlex.join(options)}{unless}"
+
+
+def _names(line: Line, separator: str) -> list[str]:
+    mark = separator or ("\t" if "\t" in line.content else None)
+    return [name.strip(' \t"') for name in line.text.split("#")[0].rstrip(",; \t").split(mark)]
 
 
 def _is_unix_time(field: str) -> bool:
@@ -84,8 +108,7 @@ def _role(name: str) -> str | None:
 
 def _check_title(title: Line, first: Line) -> str | None:
     """Refuse a title that does not name the usual columns in the usual order. Return any doubt."""
-    mark = first.separator or ("\t" if "\t" in title.content else None)
-    names = [name.strip(' \t"') for name in title.text.split("#")[0].rstrip(",; \t").split(mark)]
+    names = _names(title, first.separator)
     roles = [_role(name) for name in names]
     if not names or not names[0]:
         raise title.error("the first column has no name", _ROW_NUMBERS)

@@ -7,7 +7,7 @@ from sparsel.entries.chunks import count_entries, least_shape
 from sparsel.formats.base import Contents, Header, Reading, Scanned, Writing
 from sparsel.formats.comments import comment_lines
 from sparsel.formats.file_format import COMPLEX, MATRICES, FileFormat
-from sparsel.formats.text.edge_columns import read_columns
+from sparsel.formats.text.edge_columns import as_table, read_columns
 from sparsel.formats.text.header_lines import HeaderLines, comment_text
 from sparsel.formats.text.listing import Body, Listing, read_listing, sparse_source
 from sparsel.formats.text.writing import write_lines
@@ -64,6 +64,10 @@ def _hints(lines: HeaderLines, first: int) -> dict[str, str]:
     ):
         hint = f"if line {top.number} is a header of counts, delete it or start it with #"
         return {"MISSING_FIELD": hint, "EXTRA_FIELD": hint}
+    if any(
+        line and re.search(r"[^\W\d]", "".join(line.fields[:2])) for line in (top, second, third)
+    ):
+        return {"BAD_INDEX": as_table(lines)}
     return {}
 
 
