@@ -15,7 +15,7 @@ from sparsel.frontend import (
     ZEROS,
     NamedTuple,
     Target,
-    check_permutation,
+    check_order,
     expand_file,
     member_of_each,
     quote,
@@ -68,6 +68,18 @@ def integers(text: str, name: str) -> tuple[int, ...]:
     return tuple(map(int, items))
 
 
+def dimension_of(word: str) -> int | str:
+    """A dimension's number, or else its name."""
+    return int(word) if re.fullmatch(r"\s*[-+]?[0-9]{1,40}\s*", word) else word.strip()
+
+
+def dimensions(text: str, name: str) -> tuple[int | str, ...]:
+    """Read a list such as `2,0,1` or `movie,user,2`."""
+    if not re.search(r"[^-+0-9,.()\[\]\s]", re.sub(r"(?<=[0-9])\s*[xX]\s*(?=[-+0-9])", ",", text)):
+        return integers(text, name)
+    return tuple(map(dimension_of, text.split(",")))
+
+
 def label_files(words: Sequence[str]) -> dict[int | str, str]:
     """Read each `DIM=FILE`."""
     files: dict[int | str, str] = {}
@@ -78,7 +90,7 @@ def label_files(words: Sequence[str]) -> dict[int | str, str]:
                 f"--labels takes a dimension and a file, not {quote(word)}",
                 hint="for example --labels 0=users.labels",
             )
-        dimension = int(name) if re.fullmatch(r"[-+]?[0-9]{1,40}", name) else name
+        dimension = dimension_of(name)
         if dimension in files:
             raise UsageError(f"--labels is given twice for dimension {name}")
         files[dimension] = os.path.expanduser(path)  # A shell leaves the ~ after a = alone.
@@ -93,7 +105,7 @@ Inputs = Annotated[list[str], argument("IN...", "Tensor files, or - for standard
 Json = Annotated[bool, option("--json", help="Print the report as JSON.")]
 Quiet = Annotated[bool, option("--quiet", "-q", help="Print no summary and no progress.")]
 Dimension = Annotated[
-    int, option("--dim", value="D", help="The dimension, from 0; -1 is the last.")
+    str, option("--dim", value="D", help="The dimension: its name, or from 0; -1 is the last.")
 ]
 SkipExisting = Annotated[
     bool, option("--skip-existing", help="Resume: skip work whose output is already there.")
@@ -329,7 +341,7 @@ class Result(NamedTuple):
         str | None,
         option(
             value="2,0,1",
-            help="Reorder the dimensions, as numpy.transpose does. Applied last.",
+            help="Reorder the dimensions, as numpy.transpose does, or by name. Applied last.",
             panel=_RESULT,
         ),
     ] = None
@@ -354,10 +366,10 @@ class Result(NamedTuple):
         Target.checked(**keywords)
         return keywords
 
-    def permutation(self) -> tuple[int, ...] | None:
+    def permutation(self) -> tuple[int | str, ...] | None:
         if self.permute is None:
             return None
-        return check_permutation(integers(self.permute, "--permute"))
+        return check_order(dimensions(self.permute, "--permute"))
 
 
 class Writing(NamedTuple):

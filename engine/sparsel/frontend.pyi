@@ -5,6 +5,7 @@ from sparsel.formats.reading import member_of_each as member_of_each
 from sparsel.formats.reading import reading_options as reading_options
 from sparsel.formats.writing import Destination as Destination
 from sparsel.model.errors import choose as choose
+from sparsel.model.labels import check_order as check_order
 from sparsel.model.limits import MAX_PARTS as MAX_PARTS
 from sparsel.model.shapes import check_permutation as check_permutation
 from sparsel.pipeline.target import Target as Target

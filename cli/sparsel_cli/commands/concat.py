@@ -4,7 +4,7 @@ import sparsel
 from sparsel import UsageError
 from sparsel_cli.delivery import Delivery
 from sparsel_cli.naming import STEM
-from sparsel_cli.options import Dimension, Inputs, Reading, Resources, Result, Writing
+from sparsel_cli.options import Dimension, Inputs, Reading, Resources, Result, Writing, dimension_of
 from sparsel_cli.task import Task
 
 
@@ -33,6 +33,7 @@ def command(
     delivery = Delivery(result, writing)
 
     def join() -> None:
-        delivery.deliver(sparsel.concat(reading.scan_together(paths), dim), paths[0])
+        plans = reading.scan_together(paths)
+        delivery.deliver(sparsel.concat(plans, dimension_of(dim)), paths[0])
 
     return Task(join, resources, paths, delivery.writes(paths[0]), writing.quiet)

@@ -5,7 +5,16 @@ from typing import Annotated
 from sparsel import UsageError
 from sparsel.frontend import choose
 from sparsel_cli.delivery import Delivery
-from sparsel_cli.options import Input, Reading, Resources, Result, Writing, integers, option
+from sparsel_cli.options import (
+    Input,
+    Reading,
+    Resources,
+    Result,
+    Writing,
+    dimension_of,
+    integers,
+    option,
+)
 from sparsel_cli.task import Task
 
 
@@ -19,7 +28,7 @@ def command(
         str | None, option(value="6,-1", help="The new shape. One size may be -1.")
     ] = None,
     unfold: Annotated[
-        int | None,
+        str | None,
         option(value="DIM", help="Make the matrix with one row per slice of this dimension."),
     ] = None,
     order: Annotated[
@@ -42,7 +51,7 @@ def command(
     if shape is not None and unfold is None:
         plan = reading.scan(path).reshape(integers(shape, "--shape"), order=order)
     elif unfold is not None and shape is None:
-        plan = reading.scan(path).unfold(unfold, order=order)
+        plan = reading.scan(path).unfold(dimension_of(unfold), order=order)
     else:
         raise UsageError("reshape needs either --shape or --unfold, and not both")
     return Delivery(result, writing).task(plan, [path], resources)

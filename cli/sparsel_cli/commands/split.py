@@ -22,6 +22,7 @@ from sparsel_cli.options import (
     Signed,
     VerbatimLabels,
     Writing,
+    dimension_of,
     option,
 )
 from sparsel_cli.task import Task
@@ -80,7 +81,7 @@ def command(
     def split() -> None:
         for part in sparsel.split(
             plan,
-            dim,
+            dimension_of(dim),
             output,
             parts=parts,
             max_entries=max_entries,

@@ -10,7 +10,7 @@ from sparsel.frontend import choose, missing_extra, whole_file
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after, output_for
-from sparsel_cli.options import Input, Json, Quiet, Reading, Resources, integers, option
+from sparsel_cli.options import Input, Json, Quiet, Reading, Resources, dimensions, option
 from sparsel_cli.task import Task
 
 _FORMATS = ("png", "svg")
@@ -103,10 +103,10 @@ def _print_counts(views: Sequence[Density]) -> None:
     terminal.print_json({"views": [view.summary() for view in views]})
 
 
-def _pairs(dims: str | None) -> list[tuple[int, int]] | None:
+def _pairs(dims: str | None) -> list[tuple[int | str, int | str]] | None:
     if dims is None:
         return None
-    pair = integers(dims, "--dims")
+    pair = dimensions(dims, "--dims")
     if len(pair) != 2 or pair[0] == pair[1]:
         raise UsageError("--dims takes two different dimensions", hint="for example --dims 0,2")
     return [(pair[0], pair[1])]

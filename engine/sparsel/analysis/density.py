@@ -13,6 +13,7 @@ from sparsel.entries import transforms
 from sparsel.entries.chunks import Part, length_of
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import UsageError
+from sparsel.model.labels import Dimension
 from sparsel.model.shapes import Shape, check_dimension
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.buffers import Scratch
@@ -43,7 +44,7 @@ def spy(
     *,
     height: int = 64,
     width: int = 64,
-    pairs: Sequence[tuple[int, int]] | None = None,
+    pairs: Sequence[tuple[Dimension, Dimension]] | None = None,
     drawing_bytes: Callable[[Sequence[int]], int] | None = None,
 ) -> list[Density]:
     """Bin the entries, on at most `height` by `width` cells, for each pair of dimensions.
@@ -57,12 +58,13 @@ def spy(
         opened = as_plan(source).open(job, Target())
         if opened.outline:
             for dimension in chain.from_iterable(pairs or ()):
-                check_dimension(dimension, opened.outline.rank)
-        entries = opened.load().entries
+                if not isinstance(dimension, str):
+                    check_dimension(dimension, opened.outline.rank)
+        loaded = opened.load()
+        entries = loaded.entries
         rank = len(entries.shape)
         chosen = [
-            (check_dimension(down, rank), check_dimension(across, rank))
-            for down, across in pairs or ()
+            (loaded.dimension(down), loaded.dimension(across)) for down, across in pairs or ()
         ]
         if rank < 2:
             entries, chosen = Reshape((1, *(entries.shape or (1,)))).apply(entries), []

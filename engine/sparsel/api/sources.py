@@ -10,7 +10,7 @@ from sparsel.entries.storage import Storage
 from sparsel.formats import reading
 from sparsel.formats.base import Reading
 from sparsel.model.dtypes import PATTERN
-from sparsel.model.labels import Labelling
+from sparsel.model.labels import Labelling, Names
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
@@ -29,6 +29,7 @@ class Opened(NamedTuple):
     outline: Outline | None = None
     format: str | None = None
     name: str | None = None
+    names: Names = ()  # Of the dimensions, where a header gives them.
 
 
 class Start(Protocol):
@@ -63,7 +64,9 @@ class File(NamedTuple):
             job.enter(file.close)
             header, entries = file.enter_context(reading.scanned(self.path, options, job))
             load = partial(_load_and_close, entries, file, name, job)
-        return Opened(load, header and header.outline, header and header.format, name)
+        if header is None:
+            return Opened(load, name=name)
+        return Opened(load, header.outline, header.format, name, header.names)
 
 
 def _load_and_close(load: Callable[[], Source], file: ExitStack, name: str, job: Job) -> Source:

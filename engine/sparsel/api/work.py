@@ -38,11 +38,13 @@ class Work:
     def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         """Refuse any step that the headers rule out, and read no entries."""
         opened = self.source.open(job, target, among)
-        outline = opened.outline
+        outline, names = opened.outline, opened.names
         for step in self.steps:
             step.prepare(job)
-            outline = outline and step.outline(outline)
-        return opened._replace(load=partial(self._load, opened, job), outline=outline)
+            # A wrong name is refused now, if no earlier step can have moved the header's.
+            numbered = step.numbered(names) if names and step.uses_names else step
+            outline, names = outline and numbered.outline(outline), ()
+        return opened._replace(load=partial(self._load, opened, job), outline=outline, names=names)
 
     def _load(self, opened: Opened, job: Job) -> Source:
         try:

@@ -88,7 +88,7 @@ class Destination(NamedTuple):
         if format_:
             self.indexing.check(format_, target.stated_widths[1])
             self._refuse(format_, outline._replace(dtype=target.result_type(outline.dtype)), None)
-            if format_.settle:
+            if format_.settle and not target.uses_names:
                 outline, target = format_.settle(outline, target)
         outline, encoding = target.expect(outline)
         if format_:
@@ -114,6 +114,8 @@ class Destination(NamedTuple):
         """Convert, write and commit. If the source `is_checked`, it has passed `check`."""
         format_ = self._format_for(source.format)
         assert format_.write
+        if target.uses_names:
+            target, is_checked = target.numbered(source.names), False
         if not is_checked:
             self.check(source.entries.outline, source.format, target)
         if format_.settle:

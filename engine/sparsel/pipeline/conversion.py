@@ -33,6 +33,7 @@ def convert(
 
     A caller that `wants_arrays`, and not entries, may get them by a shortcut.
     """
+    target = target.numbered(source.names)
     result = _by_any_path(source, target, job, release, wants_arrays)
     if result.layout.encoding.explicit_value:
         from sparsel.pipeline.explicit_values import verified_result

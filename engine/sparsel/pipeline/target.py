@@ -1,5 +1,6 @@
 """What is asked of a result, and what that rules out before any entry is read."""
 
+from collections.abc import Iterable
 from typing import TypedDict
 
 from sparsel.encodings.encoding import (
@@ -13,6 +14,7 @@ from sparsel.encodings.encoding import (
 from sparsel.encodings.levels import Level
 from sparsel.model.dtypes import F64, TypeName, ValueType, value_type
 from sparsel.model.errors import DataError, EncodingError, choose
+from sparsel.model.labels import Dimension, Names, find_permutation
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.sorting import DUPLICATES
@@ -72,7 +74,7 @@ class Target(NamedTuple):
         levels: tuple[Level, ...] = ()
         if encoding is not None:
             encoding = expand_file(encoding) if isinstance(encoding, str) else encoding
-            levels = Encoding.parse(encoding).levels
+            levels = Encoding.parse(_in_any_order(encoding)).levels
         check_width(pos_width)
         check_crd_width(crd_width, levels)
         chosen_type = None if dtype is None else value_type(dtype)
@@ -84,13 +86,23 @@ class Target(NamedTuple):
     @property
     def stated_widths(self) -> tuple[int | None, int | None]:
         """In options or in the encoding."""
-        encoding = Encoding.parse(self.encoding or "coo")
+        encoding = Encoding.parse(_in_any_order(self.encoding or "coo"))
         return self.pos_width or encoding.pos_width, self.crd_width or encoding.crd_width
 
     @property
     def is_pasted(self) -> bool:
         """Whether the encoding was given as an MLIR attribute."""
         return isinstance(self.encoding, str) and "<{" in self.encoding.replace(" ", "")
+
+    @property
+    def uses_names(self) -> bool:
+        """Whether its levels are ordered by dimensions' names, as in `csf:movie,user,time`."""
+        return bool(_named_order(self.encoding))
+
+    def numbered(self, names: Names) -> "Target":
+        if not (order := _named_order(self.encoding)):
+            return self
+        return self._replace(encoding=_ordered(self.encoding, find_permutation(order, names)))
 
     def parsed(self, rank: int) -> Encoding:
         """The encoding that was asked for, or else coo."""
@@ -110,6 +122,8 @@ class Target(NamedTuple):
             raise DataError(
                 f"complex duplicates have no {self.duplicates}", hint="use sum, first or last"
             )
+        if self.uses_names:
+            return outline._replace(shape=None), None
         if self.encoding is None:  # The input's may be kept, and have blocks to pad.
             return (outline._replace(shape=None) if self.pad else outline), None
         encoding = self.parsed(source.rank)
@@ -120,3 +134,24 @@ class Target(NamedTuple):
                 "duplicates can be kept only in a nonunique encoding", hint="use -e coo"
             )
         return outline, encoding
+
+
+def _named_order(encoding: str | Encoding | None) -> list[Dimension]:
+    """The order at the end of a short encoding, if it has a name in it."""
+    if not isinstance(encoding, str) or "," not in encoding or "->" in encoding:
+        return []
+    start, _, order = encoding.rpartition(":")
+    words = [word.strip() for word in order.split(",")]
+    if not (start and all(words) and any(map(str.isalpha, order))) or "," not in order:
+        return []
+    return [int(word) if word.isdecimal() and len(word) < 20 else word for word in words]
+
+
+def _ordered(encoding: str | Encoding | None, order: Iterable[int]) -> str:
+    return f"{str(encoding).rpartition(':')[0]}:{','.join(map(str, order))}"
+
+
+def _in_any_order(encoding: str | Encoding) -> str | Encoding:
+    """One that can be parsed before the names are known."""
+    order = _named_order(encoding)
+    return _ordered(encoding, range(len(order))) if order else encoding

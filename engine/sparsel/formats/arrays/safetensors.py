@@ -60,6 +60,7 @@ FORMATS = (
         scan,
         stored.write,
         lacks=("c128",),
+        holds_labels=True,
         takes_signed=True,
         output_base=0,
         has_members=True,
