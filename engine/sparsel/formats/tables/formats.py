@@ -40,7 +40,6 @@ FORMATS = tuple(
         lists_entries=True,
         is_table=True,
         takes_labels=True,
-        holds_labels=True,
     )
     for name, about, write in (
         ("csv", "A [table](tables.md) with commas or semicolons", writing.write_csv),
