@@ -67,11 +67,8 @@ bool spl_take_numbers(const void *numbers, size_t size, bool is_text, spl_picks 
 /* Copies the text of labels that spl_take_numbers has accepted. */
 void spl_take_text(const void *offsets, const uint8_t *text, spl_picks picks, uint8_t *taken);
 
-/* ---- spelling.c ---- */
+/* ---- validate.c ---- */
 
 /* The first of `count` labels that does not lie within `bytes` of text, after the one before, or
  * is not UTF-8. Otherwise `count`. The first offset must be 0. */
 size_t spl_find_bad_label(const void *offsets, size_t count, const uint8_t *text, size_t bytes);
-
-/* Writes count + 1 offsets of the integers as decimal text, and that `text` unless it is null. */
-void spl_spell_labels(const void *numbers, size_t count, int64_t *offsets, uint8_t *text);

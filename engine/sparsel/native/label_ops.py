@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sparsel.model.labels import Labels
 from sparsel.native.boundary import ffi, indices_at, lib, require, start_of, words_at
 from sparsel.native.buffers import allocate
+from sparsel.native.label_lines import INTEGER_CHARS, as_text
 
 Hold = Callable[[int], object]
 
@@ -28,22 +29,10 @@ def take(labels: Labels, coordinates: range | memoryview, hold: Hold = int) -> L
     return Labels(numbers, text)
 
 
-def as_text(labels: Labels, hold: Hold = int) -> Labels:
-    """Integers in decimal."""
-    if labels.text is not None:
-        return labels
-    offsets = _held(8 * (len(labels) + 1), hold).cast("q")
-    arguments = words_at(labels.numbers), len(labels), words_at(offsets)
-    lib.spl_spell_labels(*arguments, ffi.NULL)
-    text = _held(offsets[-1], hold)
-    lib.spl_spell_labels(*arguments, start_of(text))
-    return Labels(offsets, text)
-
-
 def extended(labels: Labels, size: int, hold: Hold = int) -> Labels:
     """As text, and with empty labels after them to make up `size`."""
-    labels = as_text(labels, hold)
-    hold(8 * (size + 1))
+    hold(8 * (size + 1) + (INTEGER_CHARS * len(labels) if labels.text is None else 0))
+    labels = as_text(labels)
     ends = labels.numbers[-1:].tobytes() * (size - len(labels))
     return Labels(memoryview(b"".join([labels.numbers, ends])), labels.text)
 

@@ -1,4 +1,4 @@
-/* Labels as text: checking what a file holds, and spelling integers. */
+/* Checking the text labels that a file holds. */
 #include "internal.h"
 
 /* The bytes of the character at `text`, or 0 if it is malformed, overlong or a surrogate. */
@@ -37,25 +37,4 @@ size_t spl_find_bad_label(const void *offsets, size_t count, const uint8_t *text
         }
     }
     return count;
-}
-
-void spl_spell_labels(const void *numbers, size_t count, int64_t *offsets, uint8_t *text)
-{
-    offsets[0] = 0;
-    for (size_t label = 0; label < count; label++) {
-        const uint64_t bits = load_bytes((const char *)numbers + 8 * label, 8);
-        const bool is_negative = bits >> 63;
-        uint64_t rest = is_negative ? 0 - bits : bits;
-        uint8_t digits[20];
-        size_t first = sizeof digits;
-        do {
-            digits[--first] = (uint8_t)('0' + rest % 10);
-            rest /= 10;
-        } while (rest);
-        if (is_negative)
-            digits[--first] = '-';
-        if (text)
-            memcpy(text + offsets[label], digits + first, sizeof digits - first);
-        offsets[label + 1] = offsets[label] + (int64_t)(sizeof digits - first);
-    }
 }
