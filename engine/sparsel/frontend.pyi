@@ -7,7 +7,6 @@ from sparsel.formats.writing import Destination as Destination
 from sparsel.model.errors import choose as choose
 from sparsel.model.labels import check_order as check_order
 from sparsel.model.limits import MAX_PARTS as MAX_PARTS
-from sparsel.model.shapes import check_permutation as check_permutation
 from sparsel.pipeline.target import Target as Target
 from sparsel.steps.slice import Index as Index
 
