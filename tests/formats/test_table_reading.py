@@ -367,7 +367,7 @@ def test_pipes_and_truncated_files(suffix, pa, pd, tmp_path, monkeypatch, read):
     save(pa, pd.read_csv(io.StringIO(CLEAN)), path := tmp_path / f"whole.{suffix}")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
     assert cells(sparsel.read("-", **RATED)) == CELLS
-    refusal(read, path.read_bytes()[: -3 if suffix == "csv" else -20], f"t.{suffix}", **RATED)
+    refusal(read, path.read_bytes()[: -5 if suffix == "csv" else -20], f"t.{suffix}", **RATED)
 
 
 def test_old_feather(pa, pd, tmp_path):

@@ -112,7 +112,8 @@ def periods_of(seconds: Array, period: str) -> Array:
 def names_of(periods: Array, period: str) -> Column:
     unit, width = _UNITS[period], {"hour": 13, "month": 7, "year": 4}.get(period, 10)
     times = np.array("0001", f"M8[{unit}]") + periods * (7 if period == "week" else 1)
-    text = memoryview(times.astype(f"S{width}").view(np.uint8))
+    # Without a byte to spare, NumPy drops the last digit of a year.
+    text = times.astype(f"S{width + 1}").astype(f"S{width}").view(np.uint8).data
     return arrays.from_cells(Cells(text, np.arange(len(periods) + 1, dtype=np.int64) * width))
 
 
