@@ -232,7 +232,7 @@ def encodings(draw, shape):
         st.sampled_from(
             [
                 "",
-                ", posWidth = 16, crdWidth = 8",
+                f", posWidth = 16, crdWidth = {8 if max(shape, default=0) <= 128 else 16}",
                 ", posWidth = 64, crdWidth = 16",
                 ", crdWidth = 64",
             ]

@@ -263,7 +263,7 @@ def test_diff_applies_the_rule_for_duplicates(cli, tmp_path):
 def test_every_row_of_advise_can_be_pasted(cli, tmp_path):
     banded = SAMPLES / "banded.mtx"
     report = json.loads(cli("advise", banded, "--json").stdout)
-    assert set(report) == {"candidates", "exhaustive", "zeros"}
+    assert set(report) == {"candidates", "exhaustive", "zeros", "packed"}
     assert set(report["candidates"][0]) == {
         "encoding",
         "name",

@@ -118,7 +118,7 @@ def test_compacting_marks_slices_and_sorts_nothing(encoding, widths, monkeypatch
     tensor = sparsel.from_dense(MATRIX, encoding, **widths)
     with tiny_chunks(2, size=16), shortcuts_taken() as taken:
         found = sparsel.compact(tensor).plan.build()
-    assert taken == ["copying"]
+    assert taken == ["copying", "copying"]
     expected = MATRIX[MATRIX.any(1)][:, MATRIX.any(0)]
     assert arrays_of(found) == arrays_of(sparsel.from_dense(expected, encoding, **widths))
 

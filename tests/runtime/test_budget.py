@@ -80,7 +80,8 @@ def test_arrays_on_disk_give_the_bytes_of_those_in_memory(name, tmp_path):
     tensor, found = sparsel.from_dense(SMALL != 0, "csc", dtype="f64"), []
     for budget in (None, 1):
         with sparsel.resources(memory=budget):
-            tensor.write(path := tmp_path / str(budget), name, encoding=encoding_for(name))
+            (folder := tmp_path / str(budget)).mkdir()  # A C header holds its own name.
+            tensor.write(path := folder / "a", name, encoding=encoding_for(name))
         found.append([each.read_bytes() for each in sorted(path.glob("*")) or [path]])
     assert found[0] == found[1]
 

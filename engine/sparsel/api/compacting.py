@@ -13,14 +13,16 @@ from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.names import coo_letters
 from sparsel.entries import paging
 from sparsel.entries.chunks import Entries
+from sparsel.entries.storage import Storage
 from sparsel.formats.base import StrPath
 from sparsel.formats.text.maps import draft_maps
 from sparsel.model.dtypes import PATTERN, Array
 from sparsel.model.tuples import NamedTuple
 from sparsel.pipeline.assembly import plan_layout
+from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.result import Unassembled
 from sparsel.pipeline.sorting import sort
-from sparsel.pipeline.source import Source
+from sparsel.pipeline.source import Operands, Source
 from sparsel.pipeline.target import Merging, Target
 from sparsel.runtime.job import Job
 from sparsel.steps.compact import Compact, Maps
@@ -55,11 +57,7 @@ def compact(source: Input, **options: Unpack[Merging]) -> Compacted:
     plan = as_plan(source).then(Compact(target, lambda maps, _: tables.append(maps)))
     with Job() as job:
         opened = plan.open(job, target).load()
-        entries = opened.entries
-        # Duplicates stay, in order, for the result's policy.
-        coo = Encoding.parse(coo_letters(len(entries.shape), vector="u"))
-        listed = sort(entries, coo, job, "keep", release=True)
-        storage = Unassembled(listed, plan_layout(listed, job), lists_fill=False).paged(job)
+        storage, is_sorted = _copy_of(opened, job)
     rest = opened._replace(
         entries=Entries((), PATTERN, ()), storage=None, operands=None, find_duplicates=None
     )
@@ -70,6 +68,20 @@ def compact(source: Input, **options: Unpack[Merging]) -> Compacted:
 
     def source_in(job: Job) -> Source:
         job.charge(held)
-        return rest.changed(storage.entries(job), rest.labelling)
+        source = rest.changed(storage.entries(job), rest.labelling)
+        return source._replace(operands=Operands((storage,)) if is_sorted else None)
 
     return Compacted(Plan(Made(source_in, job.subject)), maps)
+
+
+def _copy_of(source: Source, job: Job) -> tuple[Storage, bool]:
+    """And whether it has the levels of stored arrays, from which a shortcut may start."""
+    if source.operands and len(source.operands.inputs) == 1:
+        layout = (storage := source.operands.inputs[0]).layout
+        if storage.strict and not layout.encoding.has_fill and job.has_room(2 * layout.nbytes):
+            target = Target.checked(encoding=layout.encoding)
+            return convert(source, target, job, wants_arrays=True).storage(job), True
+    # Duplicates stay, in order, for the result's policy.
+    coo = Encoding.parse(coo_letters(len(source.entries.shape), vector="u"))
+    listed = sort(source.entries, coo, job, "keep", release=True)
+    return Unassembled(listed, plan_layout(listed, job), lists_fill=False).paged(job), False
