@@ -3,7 +3,7 @@
 import shutil
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import load_npz
@@ -64,6 +64,7 @@ def _are_equal(ours: Path, theirs: Path) -> bool:
     if ours.suffix == ".spl":
         found = np.load(ours)
         return all(np.array_equal(found[name], array) for name, array in np.load(theirs).items())
-    one, other = load_npz(ours), load_npz(theirs)
+    one: Any = load_npz(ours)
+    other: Any = load_npz(theirs)
     is_alike = (one.format, one.shape) == (other.format, other.shape)
     return is_alike and not (one.tocsr() != other.tocsr()).nnz

@@ -90,7 +90,8 @@ def sliced_ell(stored: Arrays, height: int = 32) -> Arrays:
 def blocked_ell(source: str, target: str) -> None:
     from scipy import sparse
 
-    blocks = sparse.load_npz(source).tobsr((2, 2))
+    matrix: Any = sparse.load_npz(source)
+    blocks = matrix.tobsr((2, 2))
     blocks.sort_indices()
     lengths, rows, slots = _slots({"indptr": blocks.indptr})
     columns = np.full((len(lengths), lengths.max()), -1, np.int32)

@@ -115,7 +115,7 @@ def _matrix(field: str, indices: Callable[[int], pl.DataFrame], **style: Any) ->
     return Workload(10**7, lambda path, count: _save_matrix(path, indices(count), field, **style))
 
 
-def _stored(path: Path, count: int, layout: str = "csr", edits: int = 0) -> None:
+def _stored(path: Path, count: int, layout: Any = "csr", edits: int = 0) -> None:
     rows, columns, values = _valued(_draw(SQUARE, (1, 1), count), "real")
     indices = tuple(each.to_numpy().astype(np.int32) - 1 for each in (rows, columns))
     matrix = sparse.coo_array((values.to_numpy(writable=True), indices), SQUARE).asformat(layout)

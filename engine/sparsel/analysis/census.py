@@ -95,8 +95,9 @@ def take_census(entries: Entries, job: Job) -> Census | None:
     counts_lines = suits_ell(entries.shape, length) and length < 2**32 and job.has_room(size + more)
     refund = job.charge(size + more * counts_lines)
     shared = Lines(rows, False) if counts_lines and not is_turned else None
+    height, width = matrix.shape
     tables = PerThread(
-        lambda: CensusTables(*matrix.shape, shared or (Lines(rows, True) if counts_lines else None))
+        lambda: CensusTables(height, width, shared or (Lines(rows, True) if counts_lines else None))
     )
     bands = _bands(Index.of(matrix, job), matrix.shape[0])
     counted = list(job.run("counting", partial(_count_band, tables), bands, lambda it: it.length))

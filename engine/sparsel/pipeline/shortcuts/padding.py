@@ -53,7 +53,7 @@ def _source(request: Request, job: Job) -> Storage | None:
     assert fibres
     if not fibres.keeps_levels:
         transposed = TRANSPOSING.run(fibres, job)
-        return transposed and transposed.paged(job)
+        return transposed.paged(job) if transposed else None
     if request.dtype is given.layout.dtype:
         return given
     is_narrow = max((*request.shape, request.entries)) < 2**31
