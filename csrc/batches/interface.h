@@ -53,7 +53,7 @@ typedef enum {
     SPL_OP_DIVIDE,     /* out = a / x, and the next register = a % x */
     SPL_OP_KEEP_BELOW, /* Drop the entry unless a < x. */
     SPL_OP_RANK,       /* out = where a stands among the x sorted items of `table` */
-    SPL_OP_LOOKUP,     /* out = item a of `table`, whose items are of 32 bits */
+    SPL_OP_LOOKUP,     /* out = item a of the x 32-bit items of `table`; past them, 0 */
     SPL_OP_TRIANGLE,   /* out and the next = row and column of cell a of an x by x lower triangle */
     SPL_OP_RADIX       /* Reshape past 2^64 cells: `table` has a (register, size) pairs, b sizes. */
 } spl_opcode;

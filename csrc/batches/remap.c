@@ -125,8 +125,9 @@ static void run_op(const spl_remap *remap, const spl_op *op, size_t count, bool 
             out[at] = rank_in(op->table, x, a[at]);
         break;
     case SPL_OP_LOOKUP:
+        /* An entry that an earlier operation has left out may have any coordinate. */
         for (size_t at = 0; at < count; at++)
-            out[at] = ((const unaligned32 *)op->table)[a[at]];
+            out[at] = a[at] < x ? ((const unaligned32 *)op->table)[a[at]] : 0;
         break;
     case SPL_OP_TRIANGLE:
         for (size_t at = 0; at < count; at++)

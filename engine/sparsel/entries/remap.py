@@ -45,10 +45,14 @@ def renumber(remap: Remap, dimension: int, used: "array[int]") -> Remap:
     return remap
 
 
-def look_up(remap: Remap, dimension: int, numbers: "array[int]") -> Remap:
-    """Replace each coordinate by its item of a table of 32-bit numbers."""
+def look_up(remap: Remap, dimension: int, numbers: "array[int]", kept: int | None = None) -> Remap:
+    """Replace each coordinate by its item of a table of 32-bit numbers, if that is below `kept`."""
     remap = remap.copy()
-    remap.outputs[dimension] = remap.emit("LOOKUP", remap.outputs[dimension], table=numbers)
+    count = len(numbers) * numbers.itemsize // 4
+    found = remap.emit("LOOKUP", remap.outputs[dimension], x=count, table=numbers)
+    remap.outputs[dimension] = found
+    if kept is not None:
+        remap.keep_below(found, kept)
     return remap
 
 
