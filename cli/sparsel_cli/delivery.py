@@ -1,10 +1,11 @@
 """What becomes of the tensor that a command makes: it is written and summed up, or else shown."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
-from sparsel import Contents, Layout, Plan, UsageError, Written
+from sparsel import Contents, Layout, Plan, SparselWarning, UsageError, Written
 from sparsel.frontend import (
     Destination,
     Store,
@@ -12,6 +13,7 @@ from sparsel.frontend import (
     current_settings,
     format_bytes,
     format_shape,
+    warn_caller,
 )
 from sparsel_cli import terminal
 from sparsel_cli.journal import journal
@@ -21,24 +23,45 @@ from sparsel_cli.task import Task
 
 
 class Delivery:
-    """Checks the options when it is made. `listing` is a format in which to show whole arrays."""
+    """Checks the options when it is made. `listing` is a format in which to show whole arrays.
 
-    def __init__(self, result: Result, writing: Writing, listing: str | None = None) -> None:
+    A plan that `has_maps` of its own gives --maps a use even with no labels or no output.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        writing: Writing,
+        listing: str | None = None,
+        *,
+        has_maps: bool = False,
+    ) -> None:
+        self._has_maps = has_maps
         self._keywords, self._permutation = result.keywords(), result.permutation()
         self._writing, self._listing = writing, "json" if writing.as_json else listing
         self._last_output = ""
-        check_writing(writing)
+        check_writing(writing._replace(maps=None) if has_maps and not writing.output else writing)
 
     def task(self, plan: Plan, inputs: Sequence[str], resources: Resources) -> Task:
         def action() -> None:
             self.deliver(plan, inputs[0])
 
-        return Task(action, resources, inputs, self.writes(inputs[0]), self._writing.quiet)
+        writes, series = self.writes(inputs[0]), self.series(inputs[:1])
+        return Task(action, resources, inputs, writes, self._writing.quiet, series=series)
 
     def writes(self, path: str) -> list[str]:
         """What is written for an input."""
         pattern = self._writing.output
-        return [named_after(path, pattern)] if pattern else ["-"] if self._listing else []
+        outputs = [named_after(path, pattern)] if pattern else ["-"] if self._listing else []
+        return outputs + self.maps([path])
+
+    def maps(self, paths: Sequence[str]) -> list[str]:
+        """The folders that --maps names for some inputs."""
+        pattern = self._writing.maps
+        return [named_after(path, pattern) for path in paths] if pattern else []
+
+    def series(self, paths: Sequence[str]) -> list[tuple[str, str]]:
+        return maps_series(self.maps(paths), ("labels", "map") if self._has_maps else ("labels",))
 
     def deliver(self, plan: Plan, path: str, is_labelled: bool = False) -> Layout:
         """`is_labelled` names the input, `path`, in the report, for when there are several."""
@@ -47,10 +70,13 @@ class Delivery:
             plan = plan.permute(self._permutation)
         if self._writing.output is None:
             return self._show(plan, source)
+        maps = next(iter(self.maps([path])), None)
         with output_for(path, self._writing.output, self._last_output) as output:
-            layout = self._write(plan, output, self._writing.to_format)
+            layout = self._write(plan, output, self._writing.to_format, maps)
         self._last_output = output
         journal().written.append(output)
+        if maps and not (layout.label_files or self._has_maps):
+            warn_of_no_labels(maps)
         labels = {} if source is None else {"path": source, "output": output}
         summarise(layout, output, self._writing, labels)
         return layout
@@ -84,7 +110,9 @@ class Delivery:
             terminal.write(b"\n")
         return layout
 
-    def _write(self, plan: Plan, output: str, format_: str | None) -> Written:
+    def _write(
+        self, plan: Plan, output: str, format_: str | None, maps: str | None = None
+    ) -> Written:
         with terminal.data_path(output) as path:
             return plan.write(
                 path,
@@ -93,6 +121,7 @@ class Delivery:
                 signed=self._writing.signed,
                 output_base=self._writing.output_base,
                 verbatim_labels=self._writing.verbatim_labels,
+                maps=maps,
                 **self._keywords,
             )
 
@@ -105,6 +134,7 @@ def check_writing(writing: Writing) -> None:
             "--signed": writing.signed,
             "--output-base": writing.output_base is not None,
             "--verbatim-labels": writing.verbatim_labels,
+            "--maps": writing.maps is not None,
         }
         if name := next(filter(given.get, given), None):
             raise UsageError(
@@ -119,8 +149,27 @@ def check_writing(writing: Writing) -> None:
             hint="write the tensor to a file, or use --to json for the tensor itself",
         )
     Destination.checked(
-        writing.output, writing.to_format, writing.symmetry, writing.signed, writing.output_base
+        writing.output,
+        writing.to_format,
+        writing.symmetry,
+        writing.signed,
+        writing.output_base,
+        maps=writing.maps,
     )
+
+
+def maps_series(folders: Iterable[str], suffixes: Sequence[str]) -> list[tuple[str, str]]:
+    """For `Task.series`."""
+    return [
+        (folder, os.path.join(folder, f"dimension_{{index}}.{suffix}"))
+        for folder in folders
+        for suffix in suffixes
+    ]
+
+
+def warn_of_no_labels(maps: str) -> None:
+    warn = current_settings().on_warning or warn_caller
+    warn(SparselWarning("the tensor has no labels, so --maps writes nothing", maps))
 
 
 def summarise(layout: Written, output: str, writing: Writing, labels: dict[str, Any]) -> None:
@@ -132,6 +181,14 @@ def summarise(layout: Written, output: str, writing: Writing, labels: dict[str, 
     elif not writing.quiet:
         name = "<stdout>" if output == "-" else terminal.printable(output)
         terminal.print_err(f"wrote {name}: {one_line(layout, layout.contents)}")
+    note_written(layout.label_files, writing)
+
+
+def note_written(paths: Sequence[str], writing: Writing) -> None:
+    """Files that came with the result."""
+    journal().written += paths
+    for path in () if writing.quiet or writing.as_json else paths:
+        terminal.print_err(f"wrote {terminal.printable(path)}")
 
 
 def one_line(layout: Layout, contents: Contents | None = None) -> str:

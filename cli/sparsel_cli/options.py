@@ -219,6 +219,15 @@ OutputBase = Annotated[
         panel=_WRITING,
     ),
 ]
+Maps = Annotated[
+    str | None,
+    option(
+        value="DIR",
+        help="Also write each dimension's labels there, one on each line. "
+        "compact adds each slice's old index, counted from 1 even for edge lists.",
+        panel=_WRITING,
+    ),
+]
 
 
 class ReadingKeywords(TypedDict):
@@ -389,6 +398,7 @@ class Writing(NamedTuple):
     signed: Signed = False
     output_base: OutputBase = None
     verbatim_labels: VerbatimLabels = False
+    maps: Maps = None
     quiet: Quiet = False
     as_json: Json = False
 

@@ -36,16 +36,16 @@ typedef struct {
     spl_label_list labels;
     uint64_t *slots; /* Zero at first. There are 2^bits, which is more than there are labels. */
     uint32_t bits;
-    int64_t *numbers; /* Of each label. */
-    int64_t *firsts;  /* For each number, the place of its first label. */
-    int64_t *holders; /* For each number, how many lists have it. */
+    uint32_t *numbers; /* Of each label. */
+    int64_t *firsts;   /* For each number, the place of its first label. */
+    uint32_t *holders; /* For each number, how many lists have it. */
     size_t distinct;
 } spl_label_numbering;
 
 /* Takes in the next list. Stops at a label that the list has twice, and returns its place. */
 size_t spl_number_label_list(spl_label_numbering *numbering, size_t start, size_t stop);
 
-/* Numbers again just the labels that all `lists` have. The others get -1. */
+/* Numbers again just the labels that all `lists` have. The others get UINT32_MAX. */
 void spl_keep_shared_labels(spl_label_numbering *numbering, size_t lists);
 
 /* ---- take.c ---- */

@@ -92,7 +92,7 @@ size_t spl_number_label_list(spl_label_numbering *numbering, size_t start, size_
         } else {
             numbering->firsts[numbering->distinct] = (int64_t)at;
             numbering->holders[numbering->distinct] = 1;
-            numbering->numbers[at] = (int64_t)numbering->distinct++;
+            numbering->numbers[at] = (uint32_t)numbering->distinct++;
         }
         slots[slot] = (hash & ~mask) | (at + 1);
     }
@@ -101,12 +101,12 @@ size_t spl_number_label_list(spl_label_numbering *numbering, size_t start, size_
 
 void spl_keep_shared_labels(spl_label_numbering *numbering, size_t lists)
 {
-    int64_t *renumbered = numbering->holders;
+    uint32_t *renumbered = numbering->holders;
     size_t kept = 0;
 
     for (size_t number = 0; number < numbering->distinct; number++) {
-        const bool is_shared = numbering->holders[number] == (int64_t)lists;
-        renumbered[number] = is_shared ? (int64_t)kept : -1;
+        const bool is_shared = numbering->holders[number] == lists;
+        renumbered[number] = is_shared ? (uint32_t)kept : UINT32_MAX;
         if (is_shared)
             numbering->firsts[kept++] = numbering->firsts[number];
     }

@@ -13,6 +13,7 @@ from sparsel.steps.slice import Index as Index
 # isort: split
 # The choices, for help and completion.
 from sparsel.encodings.names import NAMES as NAMES
+from sparsel.entries.joining import JOINS as JOINS
 from sparsel.entries.transforms import SYMMETRIES as SYMMETRIES
 from sparsel.model.dtypes import TYPES as TYPES
 from sparsel.pipeline.sorting import DUPLICATES as DUPLICATES
@@ -22,6 +23,7 @@ from sparsel.pipeline.target import ZEROS as ZEROS
 # Wording and drawing.
 from sparsel.api.level_tree import Node as Node
 from sparsel.api.level_tree import level_tree as level_tree
+from sparsel.api.tensor import labelling_of as labelling_of
 from sparsel.formats.base import MOST_PROBLEMS as MOST_PROBLEMS
 from sparsel.formats.base import Members as Members
 from sparsel.model.dtypes import Array as Array
@@ -30,6 +32,9 @@ from sparsel.model.errors import missing_extra as missing_extra
 from sparsel.model.errors import quote as quote
 from sparsel.model.errors import unknown_name as unknown_name
 from sparsel.model.errors import warn_caller as warn_caller
+from sparsel.model.labels import Labelling as Labelling
+from sparsel.model.labels import Labels as Labels
+from sparsel.model.labels import LabelSample as LabelSample
 from sparsel.model.units import counted as counted
 from sparsel.model.units import format_bytes as format_bytes
 from sparsel.model.units import format_coordinates as format_coordinates

@@ -35,6 +35,12 @@ def command(
     outputs = {path: named_after(path, pattern) for path in paths if pattern}
     if len(paths) > 1 and pattern:
         _refuse_collisions(paths, outputs)
+    maps = delivery.maps(paths)
+    if len(set(maps)) < len(maps):
+        raise UsageError(
+            "the inputs' files of labels would collide",
+            hint=f"put {STEM} in the folder, as in --maps 'maps/{STEM}'",
+        )
 
     def convert(path: str) -> None:
         output = outputs.get(path)
@@ -58,8 +64,8 @@ def command(
         ):
             return for_each_input(convert, paths, writing.as_json, writes_a_file)
 
-    writes = list(outputs.values()) or delivery.writes(paths[0])
-    return Task(action, resources, paths, writes, writing.quiet)
+    writes = [*outputs.values(), *maps] or delivery.writes(paths[0])
+    return Task(action, resources, paths, writes, writing.quiet, series=delivery.series(paths))
 
 
 def _refuse_collisions(inputs: list[str], outputs: dict[str, str]) -> None:

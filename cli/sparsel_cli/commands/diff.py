@@ -35,6 +35,7 @@ def command(
     """Compare two tensors, whatever their formats and encodings.
 
     A stored zero equals an absent one, and NaN equals NaN.
+    Names and labels must match where both have them.
     The exit status is 0 for the same, 1 for different, and 2 for trouble.
 
     Examples:

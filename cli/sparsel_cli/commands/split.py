@@ -6,13 +6,14 @@ from typing import Annotated
 import sparsel
 from sparsel import UsageError
 from sparsel.frontend import MAX_PARTS, part_path
-from sparsel_cli.delivery import check_writing, summarise
+from sparsel_cli.delivery import check_writing, maps_series, summarise, warn_of_no_labels
 from sparsel_cli.journal import journal
 from sparsel_cli.naming import named_after
 from sparsel_cli.options import (
     Dimension,
     Input,
     Json,
+    Maps,
     OutputBase,
     OutputFormat,
     Quiet,
@@ -54,6 +55,7 @@ def command(
     signed: Signed = False,
     output_base: OutputBase = None,
     verbatim_labels: VerbatimLabels = False,
+    maps: Maps = None,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> Task:
@@ -71,15 +73,21 @@ def command(
             "the output must hold {index}, to tell the parts apart",
             hint="for example -o 'part-{index}.spl'",
         )
-    output = named_after(path, output)
+    output, maps = named_after(path, output), maps and named_after(path, maps)
     writing = Writing(
-        output, to_format, signed=signed, output_base=output_base, quiet=quiet, as_json=as_json
+        output,
+        to_format,
+        signed=signed,
+        output_base=output_base,
+        maps=maps,
+        quiet=quiet,
+        as_json=as_json,
     )
     check_writing(writing)
     plan, keywords, permutation = reading.scan(path), result.keywords(), result.permutation()
 
     def split() -> None:
-        for part in sparsel.split(
+        written = sparsel.split(
             plan,
             dimension_of(dim),
             output,
@@ -90,15 +98,30 @@ def command(
             signed=signed,
             output_base=output_base,
             verbatim_labels=verbatim_labels,
+            maps=maps,
             **keywords,
-        ):
+        )
+        if maps and not written[-1].layout.label_files:
+            warn_of_no_labels(maps)
+        for part in written:
             journal().written.append(part.path)
             labels = {"path": part.path, "start": part.start, "stop": part.stop}
             summarise(part.layout, part.path, writing, labels)
 
+    series = maps_series([maps] if maps else [], ["labels"])
+    if maps and part_path(maps, 0) != maps:
+        series = [(_fixed_folder(maps), maps)]
+    shared = [folder for folder, _ in series]
     if parts is None:  # Only the data tells how many parts there are, so any name may be taken.
-        folder = os.path.dirname(output.partition("{index")[0]) or "."
-        series = [(folder, output)]
-        return Task(split, resources, [path], [folder], quiet, is_resumable=False, series=series)
+        folder = _fixed_folder(output)
+        series.append((folder, output))
+        return Task(
+            split, resources, [path], [folder, *shared], quiet, is_resumable=False, series=series
+        )
     names = [part_path(output, index) for index in range(min(parts, MAX_PARTS))]
-    return Task(split, resources, [path], names, quiet)
+    return Task(split, resources, [path], names + shared, quiet, series=series)
+
+
+def _fixed_folder(pattern: str) -> str:
+    """The one that holds all that a pattern with {index} can name."""
+    return os.path.dirname(pattern.partition("{index")[0]) or "."

@@ -6,6 +6,7 @@ from sparsel import Header, Info, Member, Slices
 from sparsel.frontend import Members, NamedTuple, counted, format_shape
 from sparsel_cli.terminal import has_unicode, printable
 from sparsel_cli.views.canvas import Facts, Line, View, aligned, number, percent, width
+from sparsel_cli.views.labels import dimension_text, label_rows, name_rows
 
 _MOST_COMMENTS = 10
 _MEMBER_HEADINGS = ["member", "shape", "stored as"]
@@ -38,6 +39,7 @@ def _header_rows(header: Header) -> list[tuple[str, str]]:
         *_origin(header),
         ("rank", str(header.rank)),
         ("shape", _UNSTATED if header.shape is None else format_shape(header.shape)),
+        *name_rows(header.names),
         ("entries", _UNSTATED if header.entries is None else f"{header.entries:,}"),
         ("type", header.dtype.name),
         ("symmetry", header.symmetry),
@@ -55,6 +57,8 @@ def info_view(path: str, info: Info) -> View:
     rows = [
         *(_origin(info.header) if info.header else ()),
         ("shape", format_shape(info.shape)),
+        *name_rows(info.names),
+        *label_rows(info.labels),
         ("entries", f"{info.entries:,}"),
         ("density", percent(info.density)),
         ("type", info.dtype.name),
@@ -72,7 +76,10 @@ def info_view(path: str, info: Info) -> View:
         yield from ("", "Entries per slice:")
         yield from _lines(
             ["dim", ">size", ">empty", ">least", ">median", ">greatest", "histogram (log2)"],
-            [[f"d{at}", *_slice_cells(slices)] for at, slices in enumerate(info.dimensions)],
+            [
+                [dimension_text(at, info.names), *_slice_cells(slices)]
+                for at, slices in enumerate(info.dimensions)
+            ],
         )
 
 

@@ -6,9 +6,10 @@ import textwrap
 from rich.text import Text
 
 from sparsel import ArraySpec, Encoding, Level, Tensor
-from sparsel.frontend import Array, counted, format_bytes, format_shape
+from sparsel.frontend import Array, counted, format_bytes, format_shape, labelling_of
 from sparsel_cli.terminal import printable
 from sparsel_cli.views.canvas import Facts, View, aligned, number, percent, width
+from sparsel_cli.views.labels import labelling_rows
 from sparsel_cli.views.tree import tree_view
 
 _STYLES = {"positions": "yellow", "coordinates": "cyan", "values": "green"}
@@ -24,6 +25,7 @@ def layout_view(tensor: Tensor, title: str | None = None) -> View:
     yield Facts(
         [
             ("shape", Text(format_shape(tensor.shape), "bold")),
+            *labelling_rows(labelling_of(tensor)),
             ("type", tensor.dtype.name),
             ("encoding", Text("\n").join([*name, Text(_attribute(encoding))])),
         ]

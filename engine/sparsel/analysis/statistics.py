@@ -18,6 +18,7 @@ from sparsel.entries.chunks import Entries, Part, length_of
 from sparsel.formats.base import Columns, Header, LabelFiles
 from sparsel.formats.reading import reading_options, scanned
 from sparsel.model.dtypes import TypeName, ValueType, value_type
+from sparsel.model.labels import LabelSample, Names, names_summary
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch, join
@@ -44,6 +45,8 @@ class Info(NamedTuple):
     sorted_by: tuple[int, ...] | None  # An order of dimensions in which the entries are listed.
     symmetry: str | None  # As measured. None unless it is a square matrix.
     dimensions: list[Slices]
+    names: Names = ()  # Empty, as are the labels, if it has neither.
+    labels: tuple[LabelSample | None, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         header = self.header.summary() if self.header else {}
@@ -51,6 +54,7 @@ class Info(NamedTuple):
             **{key: header.get(key) for key in ("format", "compression", "encoding")},
             "rank": len(self.shape),
             "shape": list(self.shape),
+            **names_summary(self.names),
             "dtype": self.dtype.name,
             "entries": self.entries,
             "density": self.density,
@@ -126,6 +130,8 @@ def info(
                 slices.get(dimension) or slices_by_sorting(entries, dimension, job)
                 for dimension in range(len(entries.shape))
             ],
+            opened.labelling.names if opened.labelling else (),
+            opened.labelling.samples() if opened.labelling else (),
         )
 
 

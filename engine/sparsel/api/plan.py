@@ -10,10 +10,11 @@ from sparsel.api.sources import File, Joined
 from sparsel.api.tensor import Tensor, build, work_of
 from sparsel.encodings.encoding import Encoding
 from sparsel.encodings.layout import Layout
+from sparsel.entries.joining import JOINS
 from sparsel.formats.base import Columns, LabelFiles, StrPath, Written
 from sparsel.formats.reading import reading_options
 from sparsel.formats.writing import Destination
-from sparsel.model.errors import UsageError
+from sparsel.model.errors import UsageError, choose
 from sparsel.model.labels import Dimension
 from sparsel.pipeline.target import Merging, Options, Target, WritingOptions
 from sparsel.steps.permute import Permute
@@ -66,11 +67,12 @@ class Plan(work.Work):
         signed: bool = False,
         output_base: int | None = None,
         verbatim_labels: bool = False,
+        maps: StrPath | None = None,
         **options: Unpack[WritingOptions],
     ) -> Written:
-        """Run the plan into a file, in pieces."""
+        """Run the plan into a file, in pieces. Files of labels go in the folder `maps`."""
         destination = Destination.checked(
-            path, format, symmetry, signed, output_base, verbatim_labels
+            path, format, symmetry, signed, output_base, verbatim_labels, maps
         )
         return work.write(self, Target.checked(**options), destination)
 
@@ -173,23 +175,31 @@ def merged_by_rule(source: Input, target: Target) -> Plan:
 @overload
 def concat(
     inputs: Sequence[Tensor],
-    dim: int = 0,
+    dim: Dimension = 0,
     encoding: str | Encoding | None = None,
+    *,
+    join: str = "exact",
     **options: Unpack[Options],
 ) -> Tensor: ...
 @overload
-def concat(inputs: Sequence[Plan], dim: int = 0) -> Plan: ...
+def concat(inputs: Sequence[Plan], dim: Dimension = 0, *, join: str = "exact") -> Plan: ...
 def concat(
     inputs: Sequence[Tensor | Plan],
-    dim: int = 0,
+    dim: Dimension = 0,
     encoding: str | Encoding | None = None,
+    *,
+    join: str = "exact",
     **options: Unpack[Options],
 ) -> Tensor | Plan:
-    """Join tensors along a dimension. Encodings and value types may differ. Plans give a plan."""
+    """Join tensors along a dimension. Encodings and value types may differ. Plans give a plan.
+
+    The other dimensions' labels must be the same, or else `join` aligns them: "inner" keeps those
+    that every input has, in the first one's order, and "outer" all, as it meets them.
+    """
     inputs = list(inputs)
     if not inputs:
         raise UsageError("there is nothing to concatenate")
-    plan = Plan(Joined(tuple(map(as_plan, inputs)), dim))
+    plan = Plan(Joined(tuple(map(as_plan, inputs)), dim, choose("join", join, JOINS)))
     if all(isinstance(each, Tensor) for each in inputs):
         return plan.build(encoding, **options)
     if encoding is not None or options:

@@ -10,7 +10,7 @@ from sparsel.entries.storage import Storage
 from sparsel.formats import reading
 from sparsel.formats.base import Reading
 from sparsel.model.dtypes import PATTERN
-from sparsel.model.labels import Labelling, Names
+from sparsel.model.labels import Dimension, Labelling, Names
 from sparsel.model.shapes import Outline
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import listed
@@ -113,7 +113,8 @@ class Made(NamedTuple):
 
 class Joined(NamedTuple):
     inputs: tuple[Start, ...]
-    dimension: int
+    dimension: Dimension
+    join: str = "exact"
 
     @property
     def on_disk(self) -> bool:
@@ -121,15 +122,30 @@ class Joined(NamedTuple):
 
     def open(self, job: Job, target: Target, among: int = 1) -> Opened:
         inputs = [each.open(job, target, among * len(self.inputs)) for each in self.inputs]
-        names = [each.name for each in inputs]
-        known = list(dict.fromkeys(filter(None, names)))
+        paths = [each.name for each in inputs]
+        known = list(dict.fromkeys(filter(None, paths)))
         job.subject = name = listed(known) if known else None
         common = None if target.dtype is PATTERN else target.dtype  # Zeros may yet be dropped.
 
         def load() -> Source:
             sources = [each.load() for each in inputs]
             job.subject = name
-            return Source.joined(sources, self.dimension, common, names)
+            if self.join == "exact" and not any(each.labelling for each in sources):
+                return Source.joined(sources, sources[0].dimension(self.dimension), common, paths)
+            from sparsel.pipeline.aligning import aligned
 
-        outline = joining.outline([each.outline for each in inputs], self.dimension, names)
+            self._outline([each.entries.outline for each in sources], paths, has_sizes=False)
+            sources, along, labelling = aligned(sources, self.dimension, self.join, paths, job)
+            return Source.joined(sources, along, common, paths, labelling)
+
+        outline = self._outline([each.outline for each in inputs], paths, self.join == "exact")
         return Opened(load, outline, inputs[0].format, name)
+
+    def _outline(
+        self, inputs: list[Outline | None], paths: list[str | None], has_sizes: bool
+    ) -> Outline | None:
+        """Where labels or names are yet to settle the sizes, only the ranks must match."""
+        number = None if isinstance(self.dimension, str) else self.dimension
+        if number is None or not has_sizes:
+            inputs = [each and each._replace(shape=None) for each in inputs]
+        return joining.outline(inputs, number or 0, paths)

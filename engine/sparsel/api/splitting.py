@@ -55,12 +55,14 @@ def split(
     signed: bool = False,
     output_base: int | None = None,
     verbatim_labels: bool = False,
+    maps: StrPath | None = None,
     **options: Unpack[WritingOptions],
 ) -> list[SplitPart]:
     """Write parts that `concat` joins again along `dim`. No file changes unless all can be written.
 
     Either there are `parts` of equal size, as from `numpy.array_split`, or as few as can each list
     at most `max_entries`. `pattern` holds `{index}`, or `{index:03}` for three digits, from 0.
+    The folder `maps` gets the whole tensor's labels, or with `{index}`, each part's own.
     """
     pattern, target = os.fspath(pattern), Target.checked(**options)
     order = None if permute is None else check_order(permute)
@@ -71,6 +73,8 @@ def split(
             "the output must hold {index}, to tell the parts apart",
             hint="for example 'part-{index}.spl'",
         )
+    folder = None if maps is None else os.fspath(maps)
+    has_own_maps = folder is not None and bool(_INDEX.search(folder))
     with commit_together(), Job() as job:
 
         def open_part(index: int) -> tuple[Destination, Output]:
@@ -80,9 +84,12 @@ def split(
                 signed=signed,
                 output_base=output_base,
                 verbatim_labels=verbatim_labels,
+                maps=folder and part_path(folder, index),
             )
             make_folder(os.path.dirname(destination.path.rstrip(os.sep)), job)
-            return destination._replace(warns_of_labels=not index), destination.open(job)
+            output = destination.open(job)
+            own_maps, warns = destination.maps if has_own_maps else None, not (index or folder)
+            return destination._replace(maps=own_maps, warns_of_labels=warns), output
 
         first = open_part(0)
         opened = as_plan(source).open(job, target)
@@ -112,6 +119,14 @@ def split(
             ]
             layout = destination.write(whole.moved(part, origins, job), target, output, job)
             written.append(SplitPart(destination.path, start, stop, layout))
+        if folder and not has_own_maps:
+            from sparsel.formats.text.label_files import draft_labels
+
+            origins = [Origin(at) for at in moves or range(len(entries.shape))]
+            labelling = whole.moved(entries, origins, job).labelling
+            written[-1].layout.label_files = tuple(
+                draft_labels(folder, labelling, len(origins), job)
+            )
         _warn_of_padding(written, moves.index(dim) if moves else dim, job)
         _warn_of_older_parts(pattern, len(written), job)
         return written

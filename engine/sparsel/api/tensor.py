@@ -210,11 +210,15 @@ class Tensor:
         signed: bool = False,
         output_base: int | None = None,
         verbatim_labels: bool = False,
+        maps: StrPath | None = None,
         **options: Unpack[WritingOptions],
     ) -> Written:
-        """Write to a file, or to `-`. The format is `format`, or else follows the suffix."""
+        """Write to a file, or to `-`. The format is `format`, or else follows the suffix.
+
+        Files of labels go in the folder `maps`, together with the tensor.
+        """
         destination = Destination.checked(
-            path, format, symmetry, signed, output_base, verbatim_labels
+            path, format, symmetry, signed, output_base, verbatim_labels, maps
         )
         return work.write(work_of(self), Target.checked(**options), destination)
 

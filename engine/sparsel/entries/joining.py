@@ -14,6 +14,8 @@ from sparsel.model.shapes import (
 )
 from sparsel.model.units import format_shape
 
+JOINS = ("exact", "inner", "outer")
+
 
 def outline(
     inputs: Sequence[Outline | None], dimension: int, paths: Sequence[str | None]
@@ -33,7 +35,8 @@ def outline(
                 f"{_described(model_at, paths[model_at], model)}, "
                 f"but {_described(at, paths[at], each)}",
                 path=paths[at],
-                hint="every other dimension must have the same size in all inputs",
+                hint="every other dimension must have the same size in all inputs"
+                + ("; --join outer aligns them" if each.rank == model.rank else ""),
             )
     if len(known) < len(inputs):
         return None
@@ -48,7 +51,11 @@ def outline(
 
 def _described(index: int, path: str | None, input_: Outline) -> str:
     has = f"rank {input_.rank}" if input_.shape is None else f"shape {format_shape(input_.shape)}"
-    return f"input {index + 1}{f' ({path})' if path else ''} has {has}"
+    return f"{input_called(index, path)} has {has}"
+
+
+def input_called(index: int, path: str | None) -> str:
+    return f"input {index + 1}{f' ({path})' if path else ''}"
 
 
 def concat(

@@ -132,6 +132,7 @@ class Written(Layout):
 
     contents: Contents
     names: Names = ()  # Of the dimensions, if the tensor has any.
+    label_files: tuple[str, ...] = ()  # Those that were written with it.
 
     @classmethod
     def of(cls, layout: Layout, contents: Contents | None, names: Names = ()) -> "Written":

@@ -22,6 +22,7 @@ from sparsel.pipeline.conversion import convert
 from sparsel.pipeline.source import Source
 from sparsel.pipeline.target import Target
 from sparsel.runtime.job import Job
+from sparsel.streams.drafts import make_folder
 from sparsel.streams.outputs import Output, is_stream, open_output, output_name
 
 
@@ -34,6 +35,7 @@ class Destination(NamedTuple):
     symmetry: str
     indexing: Indexing
     verbatim_labels: bool = False
+    maps: str | None = None  # The folder for files of labels.
     warns_of_labels: bool = True  # If its format cannot hold them.
 
     @classmethod
@@ -45,6 +47,7 @@ class Destination(NamedTuple):
         signed: bool = False,
         output_base: int | None = None,
         verbatim_labels: bool = False,
+        maps: StrPath | None = None,
     ) -> "Destination":
         path, symmetry = os.fspath(path), choose("symmetry", symmetry, SYMMETRIES)
         found = registry.for_output(path, format)
@@ -58,7 +61,8 @@ class Destination(NamedTuple):
         indexing = Indexing.checked(signed, output_base)
         if found:
             indexing.check(found)
-        return cls(path, found, format is not None, symmetry, indexing, verbatim_labels)
+        folder = None if maps is None else _maps_folder(os.fspath(maps), path)
+        return cls(path, found, format is not None, symmetry, indexing, verbatim_labels, folder)
 
     @property
     def shared_folder(self) -> str:
@@ -70,6 +74,8 @@ class Destination(NamedTuple):
         return output_name(self.path)
 
     def open(self, job: Job) -> Output:
+        if self.maps is not None:
+            make_folder(self.maps, job)
         if self.format is None:
             return open_output(self.path, job)
         check_for_cluster(self.format, job)
@@ -129,6 +135,11 @@ class Destination(NamedTuple):
         widths = target.stated_widths
         filing = self.indexing.filing(result, format_, widths, job)
         labelling = source.labelling_for(layout.shape, job)
+        label_files: list[str] = []
+        if self.maps is not None:  # First, as a pipe cannot take back what it has been sent.
+            from sparsel.formats.text.label_files import draft_labels
+
+            label_files = draft_labels(self.maps, labelling, len(layout.shape), job)
         options = Writing(
             format_.name,
             filing,
@@ -147,13 +158,22 @@ class Destination(NamedTuple):
             result.discard(job)  # One job may write many.
             self._check_replaced(format_, output)  # Again, as the job may have taken long.
             output.commit()
-        if labelling and labelling.has_labels and self.warns_of_labels and not format_.holds_labels:
+        if (
+            labelling
+            and labelling.has_labels
+            and self.warns_of_labels
+            and not label_files
+            and not format_.holds_labels
+        ):
             job.warn(
                 f"the {format_.name} format cannot hold labels; keep them with --maps DIR, "
                 "or write a .spl file",
                 self._name,
             )
-        return Written.of(filing.layout, contents, labelling.names if labelling else ())
+        written = Written.of(filing.layout, contents, labelling.names if labelling else ())
+        if label_files:
+            written.label_files = tuple(label_files)
+        return written
 
     def _format_for(self, origin: str | None) -> FileFormat:
         read_as = FORMATS[origin] if origin else None
@@ -164,6 +184,18 @@ class Destination(NamedTuple):
         if read_as and read_as.dialect_of == self.format.name and not self.is_named:
             return read_as
         return self.format
+
+
+def _maps_folder(folder: str, output: str) -> str:
+    if not folder:
+        raise UsageError("the name of the folder for --maps is empty")
+    target = os.path.realpath(output)
+    if os.path.commonpath([os.path.realpath(folder), target]) == target:
+        raise UsageError(
+            f"--maps {folder} is within the output, which is replaced whole",
+            hint="choose a folder beside it",
+        )
+    return folder
 
 
 def _grown(source: Source, outline: Outline, job: Job) -> Source:

@@ -86,6 +86,18 @@ def _from_bytes(numbers: bytes, text: bytes | None) -> Labels:
     return Labels(memoryview(numbers), None if text is None else memoryview(text))
 
 
+class LabelSample(NamedTuple):
+    """The two ends of a dimension's `size` labels, for a report."""
+
+    size: int
+    first: list[int | str]
+    last: list[int | str]
+
+    @classmethod
+    def of(cls, labels: Labels) -> "LabelSample":
+        return cls(len(labels), labels.tolist(0, 3), labels.tolist(max(len(labels) - 2, 3)))
+
+
 class Labelling(NamedTuple):
     """An item for each dimension. A tensor with no name and no label has None for its labelling."""
 
@@ -119,6 +131,9 @@ class Labelling(NamedTuple):
     def nbytes(self) -> int:
         return sum(labels.nbytes for labels in self.labels if labels is not None)
 
+    def samples(self) -> tuple[LabelSample | None, ...]:
+        return tuple(None if each is None else LabelSample.of(each) for each in self.labels)
+
     def with_labels(
         self, dimension: int, labels: Labels | None, name: str | None = None
     ) -> "Labelling | None":
@@ -145,6 +160,11 @@ def called(dimension: int, names: Sequence[str | None]) -> str:
     """A dimension, in a message."""
     name = names[dimension]
     return f"dimension {dimension}" + ("" if name is None else f" ({quote(name)})")
+
+
+def spelled(label: int | str) -> str:
+    """A label, in a message."""
+    return str(label) if isinstance(label, int) else quote(repr(label)[1:-1])
 
 
 def find_dimension(dimension: Dimension, names: Sequence[str | None]) -> int:

@@ -58,6 +58,7 @@ class Source(NamedTuple):
         dimension: int,
         dtype: ValueType | None,
         paths: Sequence[str | None],
+        labelling: Labelling | None = None,
     ) -> "Source":
         entries = joining.concat([each.entries for each in sources], dimension, dtype, paths)
         dimension %= len(entries.shape)
@@ -78,6 +79,7 @@ class Source(NamedTuple):
             operands=Operands(tuple(chain(*stored)), dimension)
             if len(stored) == len(sources)
             else None,
+            labelling=labelling,
         )
 
     @property

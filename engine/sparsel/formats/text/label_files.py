@@ -4,9 +4,8 @@ import codecs
 import os
 from collections.abc import Sequence
 
-from sparsel.model.errors import DataError, blaming, quote
-from sparsel.model.labels import Labelling, Labels
-from sparsel.model.shapes import check_dimension
+from sparsel.model.errors import DataError, blaming
+from sparsel.model.labels import Labelling, Labels, find_dimension, spelled
 from sparsel.model.spans import spans
 from sparsel.model.units import counted
 from sparsel.native import label_lines
@@ -86,9 +85,7 @@ def files_by_dimension(
     """The paths of `Reading.labels`, for a tensor whose dimensions have these names."""
     paths: dict[int, str] = {}
     for given, path in files:
-        if isinstance(given, str) and given not in names:
-            raise DataError(f"no dimension is called {quote(given)}", hint="give its number")
-        at = names.index(given) if isinstance(given, str) else check_dimension(given, len(names))
+        at = find_dimension(given, names)
         if at in paths:
             raise DataError(f"--labels is given twice for dimension {at}")
         paths[at] = path
@@ -100,7 +97,7 @@ def labelled_from_files(
 ) -> Source:
     """Files replace any labels that their dimensions had. The shape `is_inferred`, or stated."""
     shape = source.entries.shape
-    labelling = source.labelling or Labelling((None,) * len(shape), (None,) * len(shape))
+    labelling = source.labelling or Labelling.blank(len(shape))
     labels = list(labelling.labels)
     for dimension, path in files_by_dimension(files, labelling.names).items():
         labels[dimension] = found = read_labels(path, job)
@@ -121,14 +118,20 @@ def labels_path(folder: str, dimension: int) -> str:
     return os.path.join(folder, f"dimension_{dimension}.labels")
 
 
-def draft_labels(folder: str, labelling: Labelling | None, job: Job) -> list[str]:
+def draft_labels(folder: str, labelling: Labelling | None, rank: int, job: Job) -> list[str]:
     """Inside `commit_together`, they take their places with whatever else is written."""
     paths = []
-    for dimension, labels in enumerate(labelling.labels if labelling else ()):
+    for dimension, labels in enumerate((labelling or Labelling.blank(rank)).labels):
+        path = labels_path(folder, dimension)
         if labels is not None:
             make_folder(folder, job)
-            paths.append(labels_path(folder, dimension))
-            _draft(paths[-1], labels, job)
+            _draft(path, labels, job)
+            paths.append(path)
+        elif os.path.exists(path):
+            job.warn(
+                f"this file is older than the result, whose dimension {dimension} has no labels",
+                path,
+            )
     return paths
 
 
@@ -153,6 +156,6 @@ def _draft(path: str, labels: Labels, job: Job) -> None:
 def _unfit(labels: Labels, coordinate: int, flaw: str) -> DataError:
     return DataError(
         f"a line cannot hold the label of coordinate {coordinate}, "
-        f"{quote(ascii(labels[coordinate])[1:-1])}, which {flaw}",
+        f"{spelled(labels[coordinate])}, which {flaw}",
         hint=_ELSEWHERE,
     )
