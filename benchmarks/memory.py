@@ -32,6 +32,7 @@ ARGUMENTS = {
     "diff": "IN IN",
     "batch": "jobs.txt -j 2",
 }
+TEXT_TABLE = "--columns d0,d1 --value value"
 
 
 def file_name(stem: str, format_: str) -> str:
@@ -89,6 +90,7 @@ def verdict(folder: Path, command: str, reads: str, writes: str, entries: int, b
         line = [word.replace("OUT", file_name(stem, writes)) for word in line]
         if name != "batch":
             line += ["--from", reads]
+            line += TEXT_TABLE.split() if reads in ("csv", "tsv") else []
             line += ["--to", writes] if makes_tensors(name) else []
             line += ["--dtype", "pattern"] if makes_tensors(name) and writes == "smtx" else []
         return [name, *line]

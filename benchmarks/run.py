@@ -36,6 +36,7 @@ COMMANDS = {
     "skewed to permuted text": ("skewed.tns", "--permute 2,1,0", "tns", "tns"),
     "wide to permuted CSF": ("wide.tns", "-e csf:4,3,2,1,0", "spl", "arrow"),
 }
+TABLE = "--columns user,item --value stars -e csr"
 # Each awkward file, and the ordinary one that is nearest to it.
 CLIFFS = {
     **dict.fromkeys(
@@ -113,6 +114,25 @@ class Bench:
             yield name, cost.seconds, round(size / 1e6), cost.seconds / size / usual
             target.unlink()
 
+    def tables(self) -> Table:
+        """Each format is read, and then written from what was read."""
+        yield "Job", "sparsel, s", "Peer, s", "Ratio", "Peak, MB", "Peer's"
+        peer = [sys.executable, HERE / "table_peers.py"]
+        stored = self.folder / "ours.spl", self.folder / "theirs.npz"
+        for suffix, read in (("csv", pl.read_csv), ("parquet", pl.read_parquet)):
+            source = self.file(f"ratings.{suffix}")
+            back = self.folder / f"ours.{suffix}", self.folder / f"theirs.{suffix}"
+            for title, inputs, options, outputs in (
+                (f"{suffix} to labelled CSR", (source, source), TABLE, stored),
+                (f"labelled CSR to {suffix}", stored, "", back),
+            ):
+                pair = [convert(inputs[0], options, outputs[0]), [*peer, inputs[1], outputs[1]]]
+                ours, theirs = best(pair, self.runs)
+                peaks = (round(cost.peak_bytes / 1e6) for cost in (ours, theirs))
+                yield title, ours.seconds, theirs.seconds, theirs.seconds / ours.seconds, *peaks
+            if not (agree(*stored) and read(back[0]).equals(read(back[1]))):
+                sys.exit(f"{suffix}: the results differ")
+
     def growth(self) -> Table:
         yield "Job", "A tenth of the entries, s", "All, s", "Ratio"
         sizes, target = (0.1, 1), self.folder / "ours"
@@ -124,6 +144,9 @@ class Bench:
         }
         for title, job in ARRAY_JOBS.items():
             jobs[title] = [job.ours(self.inputs(job, n), self.folder) for n in sizes]
+        jobs["csv to labelled CSR"] = [
+            convert(self.file("ratings.csv", n), TABLE, target / "result.spl") for n in sizes
+        ]
         for title, pair in jobs.items():
             clear_results(self.folder)
             tenth, whole = (cost.seconds for cost in best(pair, self.runs))
@@ -288,7 +311,17 @@ def agree(ours: Path, theirs: Path) -> bool:
 
 
 def main() -> None:
-    tables = ("commands", "arrays", "layouts", "calls", "cliffs", "threads", "growth", "small")
+    tables = (
+        "commands",
+        "arrays",
+        "tables",
+        "layouts",
+        "calls",
+        "cliffs",
+        "threads",
+        "growth",
+        "small",
+    )
     long_tables = ("memory", "large")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

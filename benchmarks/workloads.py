@@ -138,6 +138,19 @@ def _small_files(path: Path, count: int) -> None:
         io.mmwrite(path / f"{number}.mtx", sparse.random_array((250, 400), rng=rng))
 
 
+def _ratings(path: Path, count: int) -> None:
+    """A tenth as many users as rows, and a hundredth as many items, all with text for keys."""
+    rng = np.random.default_rng(count)
+    frame = pl.DataFrame(
+        {
+            "user": rng.integers(0, count // 10 + 1, count),
+            "item": (count // 100 * rng.random(count) ** 3).astype(np.int64),
+            "stars": rng.integers(1, 11, count) / 2,
+        }
+    ).with_columns(user=pl.format("user-{}", "user"), item=pl.format("item-{}", "item"))
+    (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
+
+
 WORKLOADS = {
     "reals.mtx": _matrix("real", _uniform),
     "graph.mtx": _matrix("pattern", lambda count: _draw(SQUARE, (3, 3), count)),
@@ -169,6 +182,8 @@ WORKLOADS = {
     "pruned.npy": Workload(800 * 8192, lambda path, count: _pruned(path, count, 8192, 800)),
     "half.npy": Workload(2**24, lambda path, count: _pruned(path, count, 4, 2)),
     "small": Workload(10**6, _small_files),
+    "ratings.csv": Workload(10**7, _ratings),
+    "ratings.parquet": Workload(10**7, _ratings),
 }
 
 
