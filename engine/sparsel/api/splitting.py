@@ -100,7 +100,8 @@ def split(
                 Permute(order).rank(opened.outline.rank)
             first[0].check(opened.outline._replace(shape=None), opened.format, target)
         whole = opened.load()
-        dim, moves = whole.dimension(dim), order and find_permutation(order, whole.names)
+        dim = whole.dimension(dim)
+        moves = None if order is None else find_permutation(order, whole.names)
         entries = transforms.with_zeros(whole.entries, "keep" if target.zeros == "keep" else "auto")
         if target.dtype and target.dtype is not PATTERN:  # While an error can still name its entry.
             entries = transforms.cast(entries, target.dtype)
