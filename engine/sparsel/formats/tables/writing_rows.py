@@ -5,6 +5,7 @@ Arrays are made from buffers throughout, since pyarrow imports pandas to convert
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, chain, count
 
 import pyarrow as pa
@@ -67,6 +68,13 @@ class Rows(NamedTuple):
             for column, labels in zip(batch.columns, [*self.labels, None], strict=False)
         ]
         return [each.cast(kind) for each, kind in zip(columns, self.schema.types, strict=True)]
+
+
+def keep_to_budget(job: Job) -> None:
+    """pyarrow's own allocator keeps tens of megabytes that it has freed."""
+    if job.settings.memory:
+        job.enter(partial(pa.set_memory_pool, pa.default_memory_pool()))
+        pa.set_memory_pool(pa.system_memory_pool())
 
 
 def is_text(labels: pa.Array | None) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsel.formats.base import Contents, Writing
-from sparsel.formats.tables.writing_rows import Rows, is_text, repeats, text_array
+from sparsel.formats.tables.writing_rows import Rows, is_text, keep_to_budget, repeats, text_array
 from sparsel.model.tuples import NamedTuple
 from sparsel.model.units import counted
 from sparsel.native.buffers import Scratch
@@ -34,6 +34,7 @@ class _Cells(NamedTuple):
 def write_text(
     separator: str, result: Result, output: Output, options: Writing, job: Job
 ) -> Contents:
+    keep_to_budget(job)
     rows = Rows.of(result.entries(job), options.labelling)
     spell = partial(_spelled, separator, options.verbatim_labels, job)
     cells = [None if labels is None else spell(labels) for labels in rows.labels]
@@ -129,5 +130,5 @@ def _lines(
         end = pc.if_else(pc.ascii_is_decimal(pc.ascii_ltrim(last, "-")), _WHOLE_END, _END)
     last = pc.binary_join_element_wise(last, end, _NOTHING)
     lines = pc.binary_join_element_wise(*texts, last, text_array([separator])[0])
-    starts, text = map(memoryview, lines.buffers()[1:])
-    return batch, text[: starts.cast("q")[len(lines)]]
+    starts, text = lines.buffers()[1:]
+    return batch, memoryview(text)[: memoryview(starts).cast("q")[len(lines)]]

@@ -8,15 +8,16 @@ import pyarrow as pa
 from sparsel.entries.chunks import Entries
 from sparsel.formats.base import Contents, Writing
 from sparsel.formats.tables.writing_metadata import metadata
-from sparsel.formats.tables.writing_rows import Rows, repeats, unused_name
+from sparsel.formats.tables.writing_rows import Rows, keep_to_budget, repeats, unused_name
 from sparsel.model.labels import Labelling
 from sparsel.pipeline.result import Result
 from sparsel.runtime.job import Job
 from sparsel.streams.outputs import Output
 
 # A batch shows in the file, so its size cannot follow the budget.
-_BATCH_CELLS = 2**19
-_BATCH_TEXT_BYTES = 2**23
+_BATCH_CELLS = 2**18
+_BATCH_TEXT_BYTES = 2**22
+_DICTIONARY_BYTES = 2**18  # Of a column in a row group. Its hash table is many times as large.
 
 
 class _Sink:
@@ -40,7 +41,13 @@ def parquet_writer(sink: _Sink, schema: pa.Schema) -> Any:
     import pyarrow.parquet as pq
 
     # Parquet's own types say all that Arrow's schema would, which has the labels a second time.
-    writer = pq.ParquetWriter(sink, schema, store_schema=False, write_page_checksum=True)
+    writer = pq.ParquetWriter(
+        sink,
+        schema,
+        store_schema=False,
+        write_page_checksum=True,
+        dictionary_pagesize_limit=_DICTIONARY_BYTES,
+    )
     writer.add_key_value_metadata(schema.metadata)
     return writer
 
@@ -56,6 +63,7 @@ def write_typed(
     options: Writing,
     job: Job,
 ) -> Contents:
+    keep_to_budget(job)
     rows = Rows.of(result.entries(job), options.labelling)
     label_bytes = sum(labels.nbytes for labels in rows.labels if labels is not None)
     job.afford(2 * label_bytes, "writing the labels", "raise --memory")
