@@ -81,7 +81,7 @@ def save(pa, frame, path):
 
 def random_frame(pd, rows=3000):
     rng = np.random.default_rng(0)
-    stems = ["", "a", "é", 'say "hi"', "two\nlines", "a long prefix, shared by many ", "NA", " "]
+    stems = ["", "a", "é", 'say "hi"', "two\nlines", "a long prefix, shared by many ", "NA", "a "]
     return pd.DataFrame(
         {
             "user": [f"{stems[at % 8]}{at // 8}" for at in rng.integers(0, 2400, rows)],
@@ -198,13 +198,18 @@ def test_bare_quotes_in_a_tsv_are_text(read):
         ["007", "10", "9"],
         ["-0", "1"],
         ["0x10", "2"],
-        [" a", "NA", "a", "a ", "nan", "é"],
+        ["NA", "a", "a b", "nan", "é"],
         [str(number) for number in (-(10**20), -9, 9, 10, 10**20)],
     ],
 )
 def test_labels_are_numbers_only_if_all_are_plain_integers(labels, read):
     text = "k,v\n" + "".join(f"{label},1\n" for label in reversed(labels))
     assert labels_of(read(text, columns="k")) == [labels]
+
+
+def test_spaces_around_keys_are_kept_with_a_warning(read):
+    with pytest.warns(sparsel.SparselWarning, match="such as ' a'"):
+        assert labels_of(read("k\na\na \n a\n", columns="k")) == [[" a", "a", "a "]]
 
 
 def test_the_type_of_text_values_is_the_whole_columns(read):
@@ -276,6 +281,7 @@ def test_times_are_binned_in_utc(period, first, last, size, read):
         ("1577833200000", "milliseconds"),
         ("20200131", "look like dates"),
         ("2020", "look like years"),
+        ("43861", "numbers of days"),
     ],
 )
 def test_other_spellings_of_times_are_refused(cell, said, read):

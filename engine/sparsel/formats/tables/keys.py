@@ -9,6 +9,7 @@ from sparsel.formats.tables.arrays import Column, MaybeArray
 from sparsel.formats.tables.selection import Pick
 from sparsel.model.dtypes import Array
 from sparsel.model.errors import DataError
+from sparsel.model.labels import Labels
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.tables import Cells, order_of
 
@@ -102,6 +103,15 @@ def as_integers(distinct: Column) -> Column | None:
     except pa.ArrowInvalid:
         return None
     return numbers if numbers.cast(distinct.type).equals(distinct) else None
+
+
+def first_padded(labels: Labels) -> str | None:
+    """The first label that starts or ends with a space. None of them is empty."""
+    if labels.text is None or not len(labels):
+        return None
+    text, starts = np.asarray(labels.text), np.asarray(labels.numbers)
+    padded = (text[starts[:-1]] == ord(" ")) | (text[starts[1:] - 1] == ord(" "))
+    return str(labels[int(padded.argmax())]) if padded.any() else None
 
 
 def in_order(distinct: Column) -> tuple[Column, Array]:

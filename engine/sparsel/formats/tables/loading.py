@@ -302,6 +302,12 @@ class Loader:
                 f"not all of {pick.shown} is plain integers, so --index-base does not apply to it, "
                 "and its cells are labels"
             )
+        is_typed_in = self._table.first_line and isinstance(self._dimensions[at], Found)
+        if is_typed_in and labels and (padded := keys.first_padded(labels)):
+            self._job.warn(
+                f"{pick.shown} has keys with spaces around them, such as {quote(padded)}; "
+                "cells are not trimmed, so the spaces are part of the labels"
+            )
         if shape is None or self._table.own:
             return settled
         if settled.size > shape[at] or (labels is not None and settled.size != shape[at]):

@@ -20,6 +20,11 @@ _SECONDS = {"hour": 3600, "day": 86_400, "week": 7 * 86_400}
 _UNITS = {"hour": "h", "day": "D", "week": "D", "month": "M", "year": "Y"}
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _NUMBER = r"[-+]?\d+(\.\d*)?([eE]\+?\d\d?)?"
+_NUMBERED_DATES = (
+    (1500, 2200, "years"),
+    (18_000, 60_000, "a spreadsheet's numbers of days"),
+    (19_000_101, 21_001_231, "dates"),
+)
 # Each brings a spelling of ISO 8601 closer to the one that pyarrow reads, which has a zone.
 _TIDYING = (
     (r"(:\d\d:\d\d)[.,]\d+", r"\1"),
@@ -90,8 +95,8 @@ def _explain(cell: str, pick: Pick) -> tuple[str, str]:
 
 
 def refuse_numbered_dates(least: int, greatest: int, pick: Pick) -> None:
-    """As Unix seconds, years and dates without hyphens would all fall in 1970."""
-    for low, high, what in (1500, 2200, "years"), (19_000_101, 21_001_231, "dates"):
+    """As Unix seconds, such dates would all fall in 1970."""
+    for low, high, what in _NUMBERED_DATES:
         if low <= least <= greatest <= high:
             raise DataError(
                 f"{pick.shown} holds numbers from {least} to {greatest}, which look like {what}, "
