@@ -55,7 +55,7 @@ def test_public_names():
         *("Advice", "ArraySpec", "Candidate", "Compacted", "Contents", "Density", "Diff"),
         *("Difference", "FORMATS", "FileFormat", "Header", "Info", "Layout", "Level", "Options"),
         *("Progress", "Report", "Slices", "SplitPart", "Step", "ValueType"),
-        *("WritingOptions", "Written", "Member", "read_members"),
+        *("WritingOptions", "Written", "Member", "read_members", "from_table"),
     }
     assert all(getattr(sparsel, name).__doc__ for name in sparsel.__all__)
     changes = {"permute", "reshape", "slice", "unfold", "then", "write"}
@@ -64,7 +64,8 @@ def test_public_names():
     assert public(sparsel.Tensor) == changes | {
         *("shape", "rank", "dtype", "encoding", "layout", "level_sizes", "entries", "nbytes"),
         *("comments", "positions", "coordinates", "values", "count_fill", "convert"),
-        *("iter_entries", "to_coo", "to_dense", "to_scipy", "to_torch"),
+        *("iter_entries", "to_coo", "to_dense", "to_scipy", "to_torch", "to_arrow"),
+        *("count_padding", "names", "labels", "with_labels"),
     }
 
 

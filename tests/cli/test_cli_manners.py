@@ -20,16 +20,17 @@ from support import COMMAND, ROOT, SAMPLES
 
 MATRIX = SAMPLES / "matrix.mtx"
 RESOURCES = "--threads --memory --tmp-dir --scheduler --json --quiet -q"
-READING = f"--from --index-base --input-shape {RESOURCES}"
+TABLES = "--columns --value --no-header --together --skip-missing"
+READING = f"--from --index-base --input-shape --member --labels {TABLES} {RESOURCES}"
 FITTING = f"{READING} --duplicates --encoding -e --dtype --pos-width --crd-width --zeros --pad"
-WRITING = f"{FITTING} --permute --output -o --to"
+WRITING = f"{FITTING} --permute --output -o --to --signed --output-base --maps --verbatim-labels"
 OPTIONS = {
     "convert": f"{WRITING} --symmetry --skip-existing",
     "reshape": f"{WRITING} --symmetry --shape --unfold --order",
-    "concat": f"{WRITING} --symmetry --dim",
+    "concat": f"{WRITING} --symmetry --dim --join",
     "slice": f"{WRITING} --symmetry",
     "split": f"{WRITING} --dim --parts --max-entries",
-    "compact": f"{WRITING} --symmetry --maps",
+    "compact": f"{WRITING} --symmetry",
     "show": f"{FITTING} --permute --style",
     "info": f"{READING} --dtype --header",
     "check": f"{FITTING} --strict",
