@@ -36,7 +36,7 @@ def lines(path):
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("last_ends", [0, 1, 3])
-@pytest.mark.parametrize("labels", [["Zoë", " b,\t'c' ", "#NA"], [7, -(2**63), 2**63 - 1]])
+@pytest.mark.parametrize("labels", [["Zoë", " b,\t'c'", "#NA"], [7, -(2**63), 2**63 - 1]])
 def test_files_as_people_save_them(mark, end, last_ends, labels):
     data = (mark + end.join(map(str, labels)) + end * last_ends).encode()
     assert labels_read(data) == labels_read(gzip.compress(data)) == labels
@@ -64,6 +64,11 @@ def test_bad_files_are_refused(data, line, words):
     with pytest.raises(DataError, match=words) as caught:
         labels_read(data)
     assert (caught.value.path, caught.value.line) == ("given", line)
+
+
+def test_a_last_space_is_kept_with_a_warning():
+    with pytest.warns(SparselWarning, match="line 2 ends with a space"):
+        assert labels_read(b"1\r\n2 \r\n3") == ["1", "2 ", "3"]
 
 
 def test_a_dimension_is_given_once():

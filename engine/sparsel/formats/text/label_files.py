@@ -37,6 +37,9 @@ def read_labels(path: str, job: Job) -> Labels:
             job.afford(2 * (len(data) + len(block)), _WHAT)
             data += block
         data = _plain_lines(data)
+        if (at := data.find(b" \n")) >= 0:
+            line = data.count(b"\n", 0, at) + 1
+            job.warn(f"line {line} ends with a space, which is part of its label", file.name)
         job.afford(2 * len(data) + 16 * data.count(b"\n"), _WHAT)
         labels = label_lines.as_integers(label_lines.split_lines(data))
         job.charge(labels.nbytes)
