@@ -183,8 +183,8 @@ def _narrowed(table: Any, options: Reading) -> Any:
         return table
     asked = options.table
     names = {each.rpartition(":")[0].strip() for each in asked.columns or ()}
-    names = {*names, *(asked.columns or ()), asked.value}
-    used = [str(each).strip() in names for each in table.columns]
+    wanted = {*names, *(asked.columns or ()), asked.value}
+    used = [str(each).strip() in wanted for each in table.columns]
     try:
         pa.Schema.from_pandas(table)
     except pa.ArrowException:
