@@ -15,6 +15,7 @@ BOTH_WAYS = [
     name
     for name, format_ in FORMATS.items()
     if format_.reads and format_.writes and not format_.needs_encoding
+    if name not in ("csv", "tsv")  # They hold only rows, and need their columns named.
 ]
 
 
@@ -154,6 +155,8 @@ def test_the_contents_are_those_of_the_file(tmp_path, format, dtype, encoding):
         assert encoding
         return
     header = sparsel.read_header(tmp_path / "a", format=format)
+    if format == "arrow":  # It states no count of rows.
+        header = header._replace(entries=sparsel.info(tmp_path / "a").entries)
     lines = header.entries or len((tmp_path / "a").read_text().splitlines()) - 2 * (
         "parti" in format
     )
