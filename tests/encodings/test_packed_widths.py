@@ -106,7 +106,9 @@ def test_a_packed_tensor_goes_to_any_format(tmp_path, name):
     if sparsel.FORMATS[name].writes:
         for options in ({}, {"crd_width": 2}):
             sparsel.from_dense(matrix, "csr", crd_width=2).write(tmp_path / "a", name, **options)
-            assert np.array_equal(sparsel.read(tmp_path / "a", format=name).to_dense(), matrix)
+            rows = {"columns": "d0,d1", "value": "value"} if name in ("csv", "tsv") else {}
+            back = sparsel.read(tmp_path / "a", format=name, **rows)
+            assert np.array_equal(back.to_dense(), matrix)
 
 
 def test_what_does_not_fit_is_refused_and_an_inherited_width_grows():

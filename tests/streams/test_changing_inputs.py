@@ -23,6 +23,7 @@ BOTH_WAYS = [
     name
     for name, entry in FORMATS.items()
     if entry.reads and entry.writes and not entry.needs_encoding
+    if name not in ("csv", "tsv")  # They need their columns named.
 ]
 CHANGED = "the file changed while it was being read"
 
