@@ -123,7 +123,8 @@ def in_order(distinct: Column) -> tuple[Column, Array]:
         order = np.asarray(order_of(cells))
         if all(arrays.matching(each, INTEGER).all() for each in (distinct[:64], distinct)):
             # Too long for 64 bits, so they stay text. They still go by size.
-            lengths, negative = np.diff(cells.starts), arrays.matching(distinct, "-.*")
+            lengths = np.diff(np.asarray(cells.starts))
+            negative = arrays.matching(distinct, "-.*")
             order = order[np.argsort(lengths[order], kind="stable")]
             order = np.concatenate([order[negative[order]][::-1], order[~negative[order]]])
     return distinct.take(arrays.from_numbers(order)), order

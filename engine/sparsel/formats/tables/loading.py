@@ -96,7 +96,7 @@ def _own_type(own: Described, held: ValueType) -> ValueType:
     """Arrow has neither patterns nor bf16."""
     if own.selection.value is None:
         return PATTERN
-    return own.dtype if (own.dtype, held) == ("bf16", "f32") else held
+    return own.dtype if (own.dtype.name, held.name) == ("bf16", "f32") else held
 
 
 class Loader:
@@ -214,8 +214,8 @@ class Loader:
         try:
             for columns in piece.batches():
                 reads, found, left_out = self._read(columns)
-                noted = {None: found.too_large, **dict(enumerate(each.doubt for each in reads))}
-                for about, doubt in noted.items():
+                noted = enumerate(each.doubt for each in reads)
+                for about, doubt in ((None, found.too_large), *noted):
                     if doubt and about not in doubts:
                         doubts[about] = piece.error(doubt)
                 chunks += self._stage(reads, found, left_out, scratch)
@@ -346,7 +346,7 @@ class Loader:
                 scratch.reset()
                 batch, more = batch_ops.cast(chunk.load(scratch), dtype, None, scratch)
                 columns = [
-                    wide[at].take(column) if at in wide else column
+                    wide[at].take(np.asarray(column)) if at in wide else column
                     for at, column in enumerate(batch.columns)
                 ]
                 chunks[place] = self._staged(batch._replace(columns=columns), scratch)

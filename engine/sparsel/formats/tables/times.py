@@ -108,7 +108,7 @@ def refuse_numbered_dates(least: int, greatest: int, pick: Pick) -> None:
 
 def periods_of(seconds: Array, period: str) -> Array:
     if period in _SECONDS:
-        return (seconds - _FIRST) // _SECONDS[period]
+        return np.asarray((seconds - _FIRST) // _SECONDS[period])
     unit = f"M8[{_UNITS[period]}]"
     periods: Array = seconds.view("M8[s]").astype(unit) - np.array("0001", unit)
     return periods.view(np.int64)
