@@ -410,3 +410,8 @@ assert not {"pandas", "pyarrow.dataset"} & set(sys.modules)
     )
     assert done.returncode == 0, done.stderr
     assert "sparsel[tables]" in done.stdout
+
+
+def test_the_header_of_a_table_has_the_names_of_its_dimensions(tmp_path):
+    (path := tmp_path / "a.csv").write_text("who,what,stars\nann,Alien,4\n")
+    assert sparsel.read_header(path, columns=["what", "who"]).names == ("what", "who")

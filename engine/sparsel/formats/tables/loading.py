@@ -89,6 +89,8 @@ def scanned(table: Table, options: Reading, job: Job) -> Scanned:
     if table.own:
         shape, dtype = table.own.shape, _own_type(table.own, dtype)
     header = Header(table.format or "arrow", rank, shape, table.rows, dtype)
+    if not table.own and any(names := table.selection.names):
+        header = header._replace(names=names)
     return Scanned(header, lambda: Loader(table, options, job).load())
 
 
@@ -128,7 +130,7 @@ class Loader:
             return {}
         from sparsel.formats.text.label_files import files_by_dimension, read_labels
 
-        paths = files_by_dimension(self._options.labels, self._names())
+        paths = files_by_dimension(self._options.labels, self._table.selection.names)
         read = {path: read_labels(path, self._job) for path in dict.fromkeys(paths.values())}
         return {at: read[path] for at, path in paths.items()}
 
@@ -354,20 +356,8 @@ class Loader:
         feed = Feed(chunks, (Recipe(program),), partial(release, self._job.store, self._shelf))
         return Entries(tuple(each.size for each in settled), dtype, (feed,)), rounded
 
-    def _names(self) -> tuple[str | None, ...]:
-        if not self._table.selection.are_named:
-            return (None,) * len(self._picks)
-        plain = [pick.name for pick in self._picks]
-        names = [  # One column may be binned in two ways.
-            f"{name}:{period}" if period and plain.count(name) > 1 else name
-            for _, name, period in self._picks
-        ]
-        return tuple(
-            name if name and name not in names[:at] else None for at, name in enumerate(names)
-        )
-
     def _labelling(self, settled: Sequence[Settled]) -> Labelling | None:
-        names, labels = self._names(), tuple(each.labels for each in settled)
+        names, labels = self._table.selection.names, tuple(each.labels for each in settled)
         value_name = self._value.name if self._value and self._table.selection.are_named else None
         if all(each is None for each in (*names, *labels)):
             return None

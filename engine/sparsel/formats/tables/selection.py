@@ -27,7 +27,20 @@ class Selection(NamedTuple):
     are_named: bool = True
 
     @property
-    def places(self) -> list[int]:
+    def names(self) -> tuple[str | None, ...]:
+        """Of the dimensions."""
+        if not self.are_named:
+            return (None,) * len(self.keys)
+        plain = [pick.name for pick in self.keys]
+        names = [  # One column may be binned in two ways.
+            f"{name}:{period}" if period and plain.count(name) > 1 else name
+            for _, name, period in self.keys
+        ]
+        return tuple(
+            name if name and name not in names[:at] else None for at, name in enumerate(names)
+        )
+
+(self) -> list[int]:
         """Of the columns to read, each once."""
         return sorted({pick.place for pick in (*self.keys, self.value) if pick})
 
