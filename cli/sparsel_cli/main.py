@@ -10,7 +10,7 @@ from types import FrameType
 from typing import NoReturn
 
 from sparsel import SparselError
-from sparsel_cli import own_modules, signals
+from sparsel_cli import signals
 
 _RETRY_SECONDS = 0.01
 _arrived: list[tuple[int, float]] = []  # Those that have arrived, and when.
@@ -19,7 +19,6 @@ _arrived: list[tuple[int, float]] = []  # Those that have arrived, and when.
 def run() -> NoReturn:
     gc.disable()  # Imports make many objects and no garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We use no BLAS; its threads start slowly.
-    own_modules.install()
     try:
         signals.catch(_interrupt)
         status = _dispatch(sys.argv[1:])

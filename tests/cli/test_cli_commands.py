@@ -271,6 +271,7 @@ def test_every_row_of_advise_can_be_pasted(cli, tmp_path):
         "padded",
         "entries",
         "fill",
+        "padding",
     }
     table = cli("advise", banded, "--all").stdout
     assert max(map(len, table.splitlines())) <= 80

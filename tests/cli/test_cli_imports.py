@@ -45,12 +45,3 @@ def test_importing_loads_no_part_of_the_pipeline():
         "sparsel.frontend",
         "sparsel.lazy",
     }
-
-
-def test_our_own_modules_are_found_without_the_general_search():
-    from sparsel_cli.own_modules import _Finder
-
-    found = _Finder().find_spec("sparsel.lazy", sparsel.__path__)
-    assert found.origin == sparsel.lazy.__file__
-    assert _Finder().find_spec("sparsel.model", sparsel.__path__) is None
-    assert _Finder().find_spec("other.lazy", sparsel.__path__) is None

@@ -71,7 +71,7 @@ def test_help(cli):
         ("convert x --encodng csr", "--encoding"),
         ("convert x -o - --json", "both print to standard output"),
         ("convert x --to mtx", "--to needs an output"),
-        ("convert x --permute 1,a", "whole numbers"),
+        ("reshape x --shape 1,a", "whole numbers"),
         ("convert x --threads 0", "from 1 to"),
         ("concat - - --dim 0", "only once"),
         ("concat x", "missing option '--dim'"),

@@ -25,6 +25,7 @@ HOLDS = {
     **dict.fromkeys(["tns", "tns-mlir", "tns-parti", "tns-comet", "sptensor"], (REAL, (1, 4))),
     **dict.fromkeys(["binsparse", "binsparse-finch"], (WHOLE_FLOATS, (0, 4))),
     "safetensors": (ALL - {"c128"}, (0, 4)),
+    **dict.fromkeys(["parquet", "arrow"], (REAL, (1, 4))),
     "edges": (REAL, (2, 2)),
     "npz": (WHOLE_FLOATS, (1, 4)),
     "npz-pydata": (ALL - {"bf16"}, (1, 4)),
@@ -37,7 +38,8 @@ DENSE = ("npy", "mtx-array")
 
 
 def test_every_format_that_goes_both_ways_is_covered():
-    assert set(HOLDS) == {
+    # Tables of text hold no shape or type, and have tests of their own.
+    assert {*HOLDS, "csv", "tsv"} == {
         name
         for name, known in FORMATS.items()
         if known.reads and known.writes and not known.needs_encoding

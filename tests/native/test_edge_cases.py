@@ -41,7 +41,7 @@ def test_value_that_rounds_to_zero_is_dropped(fast_paths):
     "arguments",
     [
         "split a.tns --dim 0 --parts 3 -o new/{index}/a.tns --duplicates error",
-        "compact a.tns -o a.tns --maps a.tns/maps",
+        "compact a.tns -o b.tns --maps a.tns/maps",
         "compact a.tns -o a.tns --maps new/maps -e bsr:2x2",
     ],
 )

@@ -12,6 +12,8 @@ def command(
 ) -> Task:
     """Remove empty slices, and renumber the rest.
 
+    Line k of each of the --maps has the old index of new index k. Both count from 1.
+
     Examples:
       sparsel compact matrix.mtx -o small.mtx
       sparsel compact ratings.tns.gz -o ratings.spl --maps maps

@@ -40,7 +40,8 @@ class Selection(NamedTuple):
             name if name and name not in names[:at] else None for at, name in enumerate(names)
         )
 
-(self) -> list[int]:
+    @property
+    def places(self) -> list[int]:
         """Of the columns to read, each once."""
         return sorted({pick.place for pick in (*self.keys, self.value) if pick})
 
