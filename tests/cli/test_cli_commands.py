@@ -278,7 +278,8 @@ def test_every_row_of_advise_can_be_pasted(cli, tmp_path):
     rows = re.findall(r" (-e .*)", table.replace("\\\n", ""))
     jobs = "".join(f"show {shlex.quote(str(banded))} {row} --json\n" for row in rows)
     shown = json_lines(cli("batch", "-", input=jobs))
-    assert [each["bytes"] for each in shown] == [each["bytes"] for each in report["candidates"]]
+    listed = report["candidates"] + report["packed"][:1]
+    assert [each["bytes"] for each in shown] == [each["bytes"] for each in listed]
 
 
 def test_spy(cli, visits, matrix):

@@ -56,7 +56,7 @@ def advice_view(advice: Advice, everything: bool = False) -> View:
         yield "With slots: " + "; ".join(shares) + "."
     for best in advice.packed[:1]:
         options = f"-e {_spelled(best.encoding)}{_other_options(best)}"
-        yield f"Packed: {format_bytes(best.bytes)} with {options}."
+        yield f"Packed: {format_bytes(best.bytes)} with {options}"
     if advice.zeros:
         yield (
             f"This includes {counted(advice.zeros, 'explicit zero')}, "
