@@ -415,3 +415,11 @@ assert not {"pandas", "pyarrow.dataset"} & set(sys.modules)
 def test_the_header_of_a_table_has_the_names_of_its_dimensions(tmp_path):
     (path := tmp_path / "a.csv").write_text("who,what,stars\nann,Alien,4\n")
     assert sparsel.read_header(path, columns=["what", "who"]).names == ("what", "who")
+
+
+@pytest.mark.parametrize(("dtype", "limit"), [("f16", 2**11), ("f32", 2**24), ("f64", 2**53)])
+def test_whole_numbers_that_a_float_rounds_are_counted(dtype, limit, tmp_path):
+    (path := tmp_path / "a.csv").write_text(f"k,v\na,{limit + 1}\nb,{limit + 2}\nc,3\n")
+    with pytest.warns(sparsel.SparselWarning, match=rf"\b1 \w[\w ]* rounded to fit {dtype}"):
+        tensor = sparsel.read(path, columns=["k"], value="v", dtype=dtype)
+    assert tensor.values.tolist() == [limit, limit + 2, 3]

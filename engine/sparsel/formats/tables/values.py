@@ -15,7 +15,7 @@ from sparsel.model.tuples import NamedTuple
 
 ABSENT = r"(?i)|na|n/a|n\.a\.|#n/a|#na|<na>|[-+]?nan|nat|null|none|nil|missing|\\N|[-.?]"
 _PLAIN = b"0123456789+-"
-_EXACT = 2**53
+_EXACT, _EXACT_IN_F32 = 2**53, 2**24
 
 
 class Values(NamedTuple):
@@ -77,7 +77,8 @@ def _parse(column: Column, pick: Pick, wanted: ValueType | None, is_tidy: bool) 
     text = arrays.text_of(column.drop_null() if column.null_count else column)
     are_whole = not text[:64].translate(None, _PLAIN) and not text.translate(None, _PLAIN)
     if wanted is TYPES["f32"]:
-        return Values(parsed(wanted), wanted)
+        items = parsed(wanted)
+        return Values(items, wanted, rounded=_count_rounded(column, items, _EXACT_IN_F32))
     too_large = None
     if are_whole and wanted is not F64:
         dtype = U64 if wanted is U64 else I64
@@ -92,13 +93,13 @@ def _parse(column: Column, pick: Pick, wanted: ValueType | None, is_tidy: bool) 
     return Values(items, F64, are_whole, too_large, _count_rounded(column, items))
 
 
-def _count_rounded(column: Column, items: Array) -> int:
-    if not len(items) or -_EXACT < items.min() <= items.max() < _EXACT:
+def _count_rounded(column: Column, items: Array, limit: int = _EXACT) -> int:
+    if not len(items) or -limit < items.min() <= items.max() < limit:
         return 0
-    large = (np.abs(items) >= _EXACT) & arrays.matching(column, r"[-+]?\d{1,37}")
+    large = (np.abs(items) >= limit) & arrays.matching(column, r"[-+]?\d{1,37}")
     exact = pa.decimal128(38, 0)
     written = column.filter(arrays.from_numbers(large)).cast(exact)
-    held = arrays.from_numbers(items[large]).cast(exact)
+    held = arrays.from_numbers(items[large].astype(np.float64)).cast(exact)
     return int(arrays.flags_of(pc.not_equal(written, held)).sum())
 
 
