@@ -191,11 +191,7 @@ class Loader:
             if size > stated:
                 message = f"{pick.shown} holds {size - 1}, but its dimension has size {stated}"
                 raise DataError(message, hint=_CHANGED_HINT)
-        names, labels, value_name = own.labelling
-        is_bare = all(each is None for each in (*names, *labels, value_name))
-        source = Source(
-            entries._replace(shape=own.shape), labelling=None if is_bare else own.labelling
-        )
+        source = Source(entries._replace(shape=own.shape), labelling=Labelling.of(*own.labelling))
         if not self._options.labels:
             return source
         from sparsel.formats.text.label_files import labelled_from_files

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from sparsel.entries import transforms
 from sparsel.entries.chunks import Entries, Part
+from sparsel.formats.tables.arrays import from_labels
 from sparsel.model.dtypes import BOOL, PATTERN, TYPES, ValueType, integer_type
 from sparsel.model.errors import DataError
 from sparsel.model.labels import Labelling, Labels
@@ -39,8 +40,8 @@ class Rows(NamedTuple):
             )
         if dtype == "bf16":
             entries = transforms.cast(entries, TYPES["f32"])
-        labelling = labelling or Labelling((None,) * rank, (None,) * rank)
-        labels = [None if each is None else _label_array(each) for each in labelling.labels]
+        labelling = labelling or Labelling.blank(rank)
+        labels = [None if each is None else from_labels(each) for each in labelling.labels]
         return cls(entries, dtype, labelling, labels, _header(labelling, dtype))
 
     @property
@@ -84,7 +85,7 @@ def is_text(labels: pa.Array | None) -> bool:
 def text_array(texts: Sequence[str]) -> pa.Array:
     encoded = [text.encode(errors="backslashreplace") for text in texts]
     starts = array("q", accumulate(map(len, encoded), initial=0))
-    return _label_array(Labels(memoryview(starts), memoryview(b"".join(encoded))))
+    return from_labels(Labels(memoryview(starts), memoryview(b"".join(encoded))))
 
 
 def repeats(labels: pa.Array | None) -> bool:
@@ -108,14 +109,6 @@ def _header(labelling: Labelling, dtype: ValueType) -> list[str]:
         is_free = name and name not in header
         header.append(name if name and is_free else unused_name(name or default, header + given))
     return header
-
-
-def _label_array(labels: Labels) -> pa.Array:
-    numbers = pa.py_buffer(labels.numbers)
-    if labels.text is None:
-        return pa.Array.from_buffers(pa.int64(), len(labels), [None, numbers])
-    buffers = [None, numbers, pa.py_buffer(labels.text)]
-    return pa.Array.from_buffers(pa.large_string(), len(labels), buffers)
 
 
 def _arrow_type(dtype: ValueType) -> pa.DataType:
