@@ -6,10 +6,13 @@
 void spl_unpack(const spl_keys *keys, const uint64_t *records, size_t count,
                 const spl_indices *columns, void *values);
 
-/* One bucket's slice of each of several runs of records. Run r is at `addresses[r]`, and its slice
- * goes from record `starts[r * step]` up to the one that the next item of `starts` names. */
+/* ---- slices.c ---- */
+
+/* One bucket's records in several runs, by compartment and then by run. Run r is at `addresses[r]`.
+ * Its slice of compartment c goes from record `starts[r * step + c]` up to the one that the next
+ * item of `starts` names. Every key of a compartment is below those of the next. */
 typedef struct {
-    size_t runs;
+    size_t runs, compartments;
     const uint64_t *addresses;
     const uint32_t *starts;
     size_t step;
@@ -19,6 +22,18 @@ typedef struct {
 /* Copies the first `count` records of the slices to one buffer, or back. */
 void spl_gather(const spl_slices *slices, size_t count, uint64_t *buffer);
 void spl_scatter(const spl_slices *slices, size_t count, const uint64_t *buffer);
+
+typedef struct {
+    size_t span_count;
+    const size_t *spans;
+    uint64_t *changes; /* Zeros, which become what spl_count_changes gives for each span. */
+    uint64_t *ends;    /* The first and the last record. */
+} spl_sorted_slices;
+
+/* Sorts the first `count` records of the slices where they are, a compartment at a time, so that
+ * each comes into the cache once. `room` is scratch for twice that many. */
+void spl_sort_slices(const spl_keys *keys, const spl_slices *slices, size_t count, uint64_t *room,
+                     const spl_sorted_slices *found);
 
 /* ---- partition.c ---- */
 

@@ -4,6 +4,7 @@ Results live in the `Scratch` that is passed, unless a function says otherwise.
 """
 
 from array import array
+from collections.abc import Sequence
 from typing import Any
 
 from sparsel.model.keys import Field, Keys
@@ -59,16 +60,37 @@ def extremes(field: Field, records: memoryview) -> tuple[int, int]:
     return found.least, found.greatest
 
 
-def move_slices(
-    addresses: memoryview, starts: memoryview, step: int, records: memoryview, gather: bool
-) -> None:
-    """Copy slices of live runs, as `spl_slices` describes them, into `records` or back out."""
-    if records:
-        slices = new_struct("spl_slices *", runs=len(addresses), addresses=words_at(addresses))
-        slices.starts = pointer_to(starts, 4, (len(addresses) - 1) * step + 2)
-        slices.step, slices.stride = step, records.nbytes // (8 * len(records))
-        move = lib.spl_gather if gather else lib.spl_scatter
-        move(slices, len(records), words_at(records))
+class HeldSlices(NamedTuple):
+    """Slices of runs that are in memory, as `spl_slices` describes them."""
+
+    addresses: memoryview
+    starts: memoryview
+    step: int
+    compartments: int
+
+    def _struct(self, stride: int) -> Any:
+        runs, compartments = len(self.addresses), self.compartments
+        starts = pointer_to(self.starts, 4, (runs - 1) * self.step + compartments + 1)
+        members = (runs, compartments, words_at(self.addresses), starts, self.step, stride)
+        return ffi.new("spl_slices *", members)
+
+    def move(self, records: memoryview, gather: bool) -> None:
+        """Copy their first records into `records`, or back out."""
+        if records:
+            slices = self._struct(records.nbytes // (8 * len(records)))
+            (lib.spl_gather if gather else lib.spl_scatter)(slices, len(records), words_at(records))
+
+    def sort(
+        self, keys: Keys, count: int, spans: Sequence[int], scratch: Scratch
+    ) -> tuple[memoryview, dict[int, int]]:
+        """Sort in place. Returns the first and last record, and how often each span changes."""
+        require(0 < count < 2**32 and max(spans) <= len(keys.fields))
+        ends, room = scratch.take_rows(2, keys.stride), scratch.take(16 * count * keys.stride)
+        asked, changes = ffi.new("size_t[]", spans), ffi.new("uint64_t[]", len(spans))
+        found = ffi.new("spl_sorted_slices *", (len(spans), asked, changes, start_of(ends)))
+        layout, _fields = keys_struct(keys)
+        lib.spl_sort_slices(layout, self._struct(keys.stride), count, start_of(room), found)
+        return ends, dict(zip(spans, changes, strict=True))
 
 
 class Splitter(NamedTuple):

@@ -22,6 +22,7 @@ _SAMPLES_PER_BUCKET = 32
 _SLICE_RECORDS = 256  # Shorter slices of a run would make gathering a bucket slow.
 _MOST_BUCKETS = 2048  # More would overrun the cache while scattering.
 _MOST_CELLS = 2**16
+_COMPARTMENTS = 4  # In a bucket, for each word of a record.
 
 PackedFeed = tuple[Feed, Sequence[Packer]]
 
@@ -30,18 +31,25 @@ class Sizes(NamedTuple):
     """In records."""
 
     bucket: int
+    compartment: int  # A part of a bucket that is sorted by itself, in a cache nearer to the core.
     largest_bucket: int
     run: int
 
     @classmethod
     def for_records(cls, count: int, keys: Keys, job: Job) -> "Sizes":
         most = job.work_bytes // (5 * 8 * keys.plain().stride)  # Merging takes the codes apart.
+        size = count * 8 * keys.stride
         # A slice on disk costs a system call, so there they are made longer.
-        scale = 4 if count * 8 * keys.stride > job.store.allowance else 1
+        scale = 4 if size > job.store.allowance else 1
         bucket = min(max(job.tuning.bucket_entries * scale, count // _MOST_BUCKETS), most // 2)
         slice_records = min(_SLICE_RECORDS, job.tuning.bucket_entries) * scale**2
         run = max(job.tuning.chunk_entries, min(count // bucket, _MOST_BUCKETS) * slice_records)
-        return cls(bucket, min(8 * bucket, most), min(run, most))
+        run, compartment = min(run, most), bucket
+        if job.tuning.fast_paths and size + job.store.in_use() <= job.store.allowance:
+            most_compartments = min(2 * run // slice_records + 1, _MOST_BUCKETS)
+            finest = max(bucket // (_COMPARTMENTS * keys.stride), count // most_compartments, 1)
+            compartment = min(finest, bucket)
+        return cls(bucket, compartment, min(8 * bucket, most), run)
 
 
 class Partitioner:
@@ -103,7 +111,7 @@ class Partitioner:
         return as_rows(memoryview(b"".join(keys)), self._keys.words)
 
     def _bucket_count(self, count: int) -> int:
-        return min(max(-(-count // self._sizes.bucket), 2), _MOST_BUCKETS)
+        return min(max(-(-count // self._sizes.compartment), 2), _MOST_BUCKETS)
 
     def _first_splitter(self, sample: memoryview, count: int) -> Splitter | Bounds:
         if not len(sample):
@@ -175,12 +183,11 @@ class Partitioner:
             return
         blocks, starts = zip(*placed, strict=True)
         runs = Runs(blocks, starts, self._keys.stride)
-        for bucket, length in enumerate(runs.bucket_lengths()):
-            slices = Slices(runs, bucket, 0, len(placed), length)
-            if length > self._sizes.largest_bucket:
-                yield from self._split_again(slices)
-            elif length:
-                yield slices
+        for bucket in _joined_neighbours(runs, self._sizes.bucket if runs.in_memory else 0):
+            if bucket.length > self._sizes.largest_bucket:
+                yield from self._split_again(bucket)
+            else:
+                yield bucket
 
     def _split_again(self, bucket: Slices) -> Iterator[Slices]:
         portions = bucket.portions(self._sizes.run)
@@ -194,6 +201,18 @@ class Partitioner:
         is_crowded = self._crowded_share(table, samples, bucket.length) > 0
         splitter = self._bounds(samples, bucket.length) if is_crowded else table
         yield from self._refined(list(self._scatter(splitter, portions)))
+
+
+def _joined_neighbours(runs: Runs, most: int) -> list[Slices]:
+    """The runs' buckets that have records, joined as far as `most` allows: tasks are not free."""
+    buckets: list[Slices] = []
+    for at, length in enumerate(runs.bucket_lengths()):
+        if length and buckets and (joined := buckets[-1].length + length) <= most:
+            first = buckets[-1].bucket
+            buckets[-1] = Slices(runs, first, 0, len(runs.blocks), joined, at + 1 - first)
+        elif length:
+            buckets.append(Slices(runs, at, 0, len(runs.blocks), length))
+    return buckets
 
 
 def _whole_word(word: int) -> Field:

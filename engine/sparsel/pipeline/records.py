@@ -15,11 +15,12 @@ from sparsel.model.dtypes import PATTERN
 from sparsel.model.keys import Keys
 from sparsel.model.shapes import Shape
 from sparsel.model.tuples import NamedTuple
-from sparsel.native import batch_ops, record_ops
+from sparsel.native import batch_ops
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import address_of
 from sparsel.native.buffers import Scratch, as_bytes, as_items, as_rows
 from sparsel.native.program import Remap
+from sparsel.native.record_ops import HeldSlices
 from sparsel.runtime.store import Block, Spilled, load_block, read_spilled
 
 
@@ -166,28 +167,33 @@ class Runs:
 
 
 class Slices(NamedTuple):
-    """The first `length` records of one bucket in the runs from `begin` up to `end`."""
+    """The first `length` records of one bucket in the runs from `begin` up to `end`.
+
+    In memory, it may join several neighbours of the runs' table, as its `compartments`.
+    """
 
     runs: Runs
     bucket: int
     begin: int
     end: int
     length: int
+    compartments: int = 1
 
     def _spans(self) -> list[range]:
         """The bucket's records in each run."""
+        assert self.compartments == 1
         table, step = self.runs.starts(self.bucket, self.begin, self.end), self.runs.step
         return list(map(range, table[::step], table[1::step]))
 
-    def _move(self, records: memoryview, gather: bool) -> None:
+    def held(self) -> HeldSlices:
         addresses = memoryview(self.runs.addresses)[self.begin : self.end]
         table = self.runs.starts(self.bucket, self.begin, self.end)
-        record_ops.move_slices(addresses, table, self.runs.step, records, gather)
+        return HeldSlices(addresses, table, self.runs.step, self.compartments)
 
     def load(self, scratch: Scratch) -> memoryview:
         records = scratch.take_rows(self.length, self.runs.stride)
         if self.runs.in_memory:
-            self._move(records, gather=True)
+            self.held().move(records, gather=True)
         else:
             self._read(as_bytes(records))
         return records
@@ -212,7 +218,7 @@ class Slices(NamedTuple):
 
     def overwritten(self, records: memoryview) -> "Slices":
         """Put no more records than there were back into slices that are in memory."""
-        self._move(records, gather=False)
+        self.held().move(records, gather=False)
         return self._replace(length=len(records))
 
     def portions(self, most: int) -> list["Slices"]:

@@ -341,6 +341,8 @@ def _sort_bucket(
     rules: Rules, store: Store, shelf: str, portions: list[Slices], scratch: Scratch
 ) -> _Outcome:
     home = portions[0]
+    if home.compartments > 1 and (outcome := _sort_compartments(rules, home, scratch)):
+        return outcome
     records, moved = record_ops.sort(rules.keys, home.load(scratch), scratch)
     keys, records, repeats = _reduced(rules, records, portions[1:], scratch)
     if len(portions) > 1 or not home.runs.in_memory or keys != rules.keys:
@@ -349,6 +351,19 @@ def _sort_bucket(
     if moved or len(records) < home.length:
         home = home.overwritten(records)
     return _Outcome(_describe(rules, keys, home, records, repeats), repeats)
+
+
+def _sort_compartments(rules: Rules, home: Slices, scratch: Scratch) -> _Outcome | None:
+    """There is no outcome yet if the sorted records must still be merged, thinned or measured."""
+    keys, levels = rules.keys, len(rules.keys.fields)
+    with scratch.frame():
+        ends, changes = home.held().sort(keys, home.length, [*rules.spans, levels], scratch)
+        first, last = keys.key_of(ends, 0), keys.key_of(ends, 1)
+    repeats = home.length - 1 - changes[levels]
+    merges = repeats and rules.duplicates != "keep"
+    if merges or rules.drop_zeros or rules.slots or rules.watched:
+        return None
+    return _Outcome(Piece(home, keys, home.length, first, last, changes, {}), repeats)
 
 
 def _kept(keys: Keys, records: memoryview, store: Store, shelf: str, scratch: Scratch) -> Kept:
