@@ -22,6 +22,22 @@ static inline bool has_avx2(void)
 {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
+
+/* Only from Ice Lake and Zen 4 on, which permute bytes and keep their clock up meanwhile. */
+#define MAY_HAVE_AVX512 true
+#define WITH_AVX512                                                                                \
+    __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,sse4.2,avx512f,avx512bw,avx512dq,avx512vl,"  \
+                          "avx512vbmi,avx512vbmi2")))
+
+static inline bool has_avx512(void)
+{
+    return has_avx2() && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vbmi2");
+}
+#else
+#define MAY_HAVE_AVX512 false
+#define has_avx512() false
 #endif
 
 /* Code that is built on a folder's vector operations, which have an AVX2 and a NEON form. */

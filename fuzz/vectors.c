@@ -4,7 +4,7 @@
 
 #include "harness.h"
 #include "text/number_print.h"
-#include "text/parse.h"
+#include "text/shapes.h"
 
 enum { LINES = 1000, LINE_CHARS = 128, MOST_CELLS = 3000 };
 

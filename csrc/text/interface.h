@@ -13,6 +13,7 @@ typedef struct {
     char separator;     /* ',' or ';', or 0 for blanks. */
     bool general_only;  /* Skip the fast paths, so that tests can compare them with it. */
     bool no_vectors;    /* Skip only the one that needs AVX2 or NEON. */
+    bool no_avx512;     /* Let that one use AVX2 alone. */
     bool dictionaries;  /* A line may end in a Python dictionary, whose 'weight' is the value. */
     size_t row_length;  /* If not 0, the rank is, and a line holds this many entries. */
     uint64_t cells; /* If not 0, a bit per filled cell between tabs, and one after the last cell.
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t greatest[SPL_MAX_RANK]; /* Coordinate in each dimension. */
     uint64_t rounded;                /* Whole numbers that the value type could not hold exactly. */
     bool has_notes;                  /* A lettered line described a node, or the problem. */
+    size_t avx512_blocks; /* So that tests can see that it was used. */
 } spl_parsed;
 
 /* Appends the entries of `text`, which ends in a newline. Stops at the first bad line, which is

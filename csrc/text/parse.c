@@ -1,6 +1,6 @@
 /* Lines of entries. Fast paths read the clean ones; the general one here takes or blames the rest.
  */
-#include "parse.h"
+#include "shapes.h"
 
 /* After a line that has no shape, how far to go by words before trying shapes again. */
 enum { DETOUR_BYTES = 2048 };
@@ -232,6 +232,7 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
     shape_table shapes;
 
     shapes.count = shapes.matched = 0;
+    shapes.has_avx512 = has_avx512() && !format->no_avx512;
     shapes.long_lines = shapes.long_values = shapes.long_fields = shapes.gave_up = false;
 
     for (const char *line = text; line < end;) {

@@ -3,42 +3,7 @@
 #pragma once
 
 #include "number_scan.h"
-#include "vectors.h"
 
-enum { SHAPE_BYTES = 64, SHAPE_LANES = 16, SHAPE_SLOT_BITS = 13, MOST_SHAPES = 512 };
-
-/* How one real number is spelled. */
-typedef struct {
-    uint64_t whole_unit;  /* 10^decimals, for up to 19 of them. */
-    uint32_t whole_limit; /* A whole part this large would make too many digits. */
-    int32_t scale;        /* 10^decimals for up to eight of them, with the number's sign. */
-    uint8_t decimals;
-    int8_t exponent_sign;
-} number_shape;
-
-/* A line with its digits taken out. Each lane is a run of up to eight of them. */
-typedef struct {
-    _Alignas(64) char text[SHAPE_BYTES]; /* With '0' for every digit. */
-    uint8_t leeway[SHAPE_BYTES];         /* How far above that each byte of a line may be. */
-    uint8_t starts[SHAPE_LANES];
-    number_shape parts[2];
-    uint64_t lifts[SHAPE_LANES]; /* Each moves a run to the end of a word, by multiplying. */
-    digit_picks picks;
-} line_shape;
-
-typedef struct {
-    bool long_lines, long_values;
-    bool long_fields; /* Some shape has no picks. */
-    bool gave_up;     /* The lines come in too many shapes. */
-    size_t matched;   /* Lines, since it was last empty. */
-    size_t count;     /* At 0, the slots mean nothing. */
-    uint16_t slots[1 << SHAPE_SLOT_BITS];
-    uint16_t older[MOST_SHAPES]; /* The shape that had each one's slot before, or 0. */
-    line_shape shapes[MOST_SHAPES];
-} shape_table;
-
-const char *spl_scan_shapes(const char *line, const char *end, const spl_line_format *format,
-                            spl_parsed *parsed, shape_table *table);
 const char *spl_scan_words(const char *line, const char *end, const spl_line_format *format,
                            spl_parsed *parsed);
 

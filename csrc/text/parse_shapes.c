@@ -2,135 +2,16 @@
  * between them. Each shape is worked out once. After that a line is looked up, compared with its
  * shape, and has all of its numbers converted at once, none waiting for the end of the one before.
  */
-#include "parse.h"
-#include "vectors.h"
+#include "shapes.h"
 
 #ifdef HAS_VECTOR_CODE
 #include <stdlib.h>
 
-/* Lanes per number: an integer has one, a short decimal a second for its fraction, and a long one
- * three for its fraction and one for its exponent. */
-enum { INTEGER_LANES = 1, SHORT_LANES = 2, LONG_LANES = 5 };
-enum { BLOCK_LINES = 64 };
 enum { LINES_TO_REPAY = 8 }; /* Learning a shape costs what it saves on this many lines. */
 
-/* A walk along a line that is being learned. */
-typedef struct {
-    const char *line, *text;
-    line_shape *shape;
-    size_t lane;
-} learner;
-
-/* Gives the next digits to `lanes` lanes, the last eight to the last, and returns how many. */
-static size_t learn_digits(learner *walk, size_t lanes)
+WITH_VECTORS SPECIALISED size_t slot_of_line(const char *line, const char *next, bool long_lines)
 {
-    size_t count = 0;
-
-    while (count < 8 * lanes && is_digit(walk->text[count]))
-        count++;
-    for (size_t lane = lanes, left = count; lane-- > 0;) {
-        const size_t own = smaller(left, 8);
-        left -= own;
-        walk->shape->starts[walk->lane + lane] =
-            (uint8_t)((size_t)(walk->text - walk->line) + left);
-        walk->shape->lifts[walk->lane + lane] = own ? (uint64_t)1 << (64 - 8 * own) : 0;
-    }
-    walk->text += count;
-    walk->lane += lanes;
-    return count;
-}
-
-static bool learn_sign(learner *walk)
-{
-    const bool negative = *walk->text == '-';
-
-    walk->text += negative || *walk->text == '+';
-    return negative;
-}
-
-static bool learn_number(learner *walk, size_t lanes, number_shape *shape)
-{
-    shape->scale = learn_sign(walk) ? -1 : 1;
-    if (learn_digits(walk, 1) == 0)
-        return false;
-    if (lanes == INTEGER_LANES)
-        return true;
-
-    const bool point = *walk->text == '.';
-    if (!point && is_digit(*walk->text))
-        return false;
-    walk->text += point;
-    const size_t decimals = learn_digits(walk, lanes == LONG_LANES ? 3 : 1);
-    shape->decimals = (uint8_t)decimals;
-    shape->scale *= (int32_t)small_power_of_ten(smaller(decimals, 8));
-    shape->whole_unit = small_power_of_ten(smaller(decimals, 19));
-    shape->whole_limit = (uint32_t)small_power_of_ten(smaller(8, 19 - smaller(decimals, 19)));
-    if (lanes == SHORT_LANES)
-        return true;
-
-    if ((*walk->text | 0x21) != 'e')
-        return learn_digits(walk, 1) == 0;
-    walk->text++;
-    shape->exponent_sign = learn_sign(walk) ? -1 : 1;
-    return learn_digits(walk, 1) > 0;
-}
-
-/* Notes where the digits of each field are, those after a point too. Fails if any has over eight.
- */
-static bool learn_picks(line_shape *shape, size_t rank, size_t lanes)
-{
-    uint8_t places[PICKED_BYTES];
-
-    if (smaller(lanes, rank + 1) > PICKED_NUMBERS || lanes > rank + SHORT_LANES)
-        return false;
-    memset(places, UINT8_MAX, sizeof places);
-    for (size_t lane = lanes, taken = 0; lane-- > 0;) {
-        const size_t own = (bit_length(shape->lifts[lane]) + 7) / 8, digits = own ? 9 - own : 0;
-
-        taken = (lane < rank ? 0 : taken) + digits;
-        if (taken > 8)
-            return false;
-        for (size_t at = 0; at < digits; at++)
-            places[8 * smaller(lane, rank) + 8 - taken + at] = (uint8_t)(shape->starts[lane] + at);
-    }
-    shape->picks = picks_for(places);
-    return true;
-}
-
-static bool learn_shape(const char *line, size_t length, const spl_line_format *format,
-                        size_t value_lanes, line_shape *shape)
-{
-    learner walk = {line, skip_letter(skip_blanks(line), format->letter), shape, 0};
-
-    if (!walk.text || format->rank + format->value_fields * value_lanes > SHAPE_LANES)
-        return false;
-    if (format->cells && spl_shifts_cells(line, format->cells))
-        return false;
-    memset(shape, 0, sizeof *shape);
-    for (size_t field = 0; field < format->rank + format->value_fields; field++) {
-        if (field > 0 && !(walk.text = skip_gap(walk.text, format->separator)))
-            return false;
-        if (field < format->rank
-                ? learn_digits(&walk, 1) == 0
-                : !learn_number(&walk, value_lanes, &shape->parts[field - format->rank]))
-            return false;
-    }
-    memset(shape->leeway, UINT8_MAX, sizeof shape->leeway);
-    for (size_t at = 0; at < length; at++) {
-        shape->text[at] = is_digit(line[at]) ? '0' : line[at];
-        shape->leeway[at] = is_digit(line[at]) ? 9 : 0;
-    }
-    return skip_line_end(skip_spare_fields(walk.text, format->spare_fields, format->separator)) !=
-           NULL;
-}
-
-/* Hashes where the digits are, and the minus signs, since nothing else tells 1e-5 from 1e+5. */
-WITH_VECTORS SPECIALISED size_t slot_of(const char *line, const char *next, bool long_lines)
-{
-    const uint64_t beyond = (uint64_t)(line - next) & 63;
-    const uint64_t digits = mark_digits(line, long_lines), signs = mark_byte(line, '-', long_lines);
-
-    return hash_of(beyond, digits << beyond, signs << beyond) & low_bits(SHAPE_SLOT_BITS);
+    return slot_of(line, next, mark_digits(line, long_lines), mark_byte(line, '-', long_lines));
 }
 
 /* A shape ends in its newline, so a line that fits it has its length too. */
@@ -139,16 +20,8 @@ WITH_VECTORS SPECIALISED bool fits(const char *line, const line_shape *shape, bo
     return is_within(line, shape->text, shape->leeway, long_lines);
 }
 
-/* Consecutive lines and their shapes. The work on them is cut into short loops, because the
- * processor overlaps many more turns of those than of one long one. */
-typedef struct {
-    size_t count;
-    const char *starts[BLOCK_LINES + 1 + 72]; /* With room for what find_lines overshoots. */
-    const line_shape *shapes[BLOCK_LINES];
-} line_block;
-
-/* Finds where the next lines start, and returns how many there are. It takes the text 64 bytes at a
- * time, so that no line waits for the length of the one before. */
+/* Finds where the next lines start, and returns how many there are, which may be a few too many. It
+ * takes the text 64 bytes at a time, so that no line waits for the length of the one before. */
 WITH_VECTORS SPECIALISED size_t find_lines(const char *text, const char *end, const char **starts)
 {
     size_t count = 0;
@@ -165,9 +38,7 @@ WITH_VECTORS SPECIALISED size_t find_lines(const char *text, const char *end, co
                 *next++ = text + trailing_zeros(found) + 1;
         } while (found);
     }
-    while (starts[count] > end)
-        count--;
-    return smaller(count, BLOCK_LINES);
+    return count;
 }
 
 /* The shape of a line that may be new to the table, or NULL if it has none. */
@@ -175,7 +46,7 @@ WITH_VECTORS static const line_shape *find_shape(const char *line, const char *n
                                                  const spl_line_format *format, shape_table *table,
                                                  size_t value_lanes)
 {
-    uint16_t *const slot = &table->slots[slot_of(line, next, table->long_lines)];
+    uint16_t *const slot = &table->slots[slot_of_line(line, next, table->long_lines)];
 
     if (next - line > (table->long_lines ? 64 : 32))
         return NULL;
@@ -184,12 +55,12 @@ WITH_VECTORS static const line_shape *find_shape(const char *line, const char *n
     for (size_t at = table->count ? *slot : 0; at > 0; at = table->older[at])
         if (fits(line, &table->shapes[at], table->long_lines))
             return &table->shapes[at];
-    if (!learn_shape(line, (size_t)(next - line), format, value_lanes, shape))
+    if (!spl_learn_shape(line, (size_t)(next - line), format, value_lanes, shape))
         return NULL;
     if (table->count == 0)
         memset(table->slots, 0, sizeof table->slots);
     table->long_fields |=
-        !learn_picks(shape, format->rank, format->rank + format->value_fields * value_lanes);
+        !spl_learn_picks(shape, format->rank, format->rank + format->value_fields * value_lanes);
     table->older[table->count] = *slot;
     *slot = (uint16_t)table->count++;
     return shape;
@@ -203,10 +74,17 @@ WITH_VECTORS SPECIALISED size_t match_found(line_block *block, size_t lines,
     const char *const *const starts = block->starts;
     size_t at;
 
+    if (MAY_HAVE_AVX512 && table->has_avx512) {
+        for (at = 0; (at = spl_guess_shapes_avx512(block, at, lines, table)) < lines; at++)
+            if (!(block->shapes[at] =
+                      find_shape(starts[at], starts[at + 1], format, table, value_lanes)))
+                break;
+        return at;
+    }
 #pragma GCC unroll 2
     for (at = 0; at < lines; at++)
         block->shapes[at] =
-            &table->shapes[table->slots[slot_of(starts[at], starts[at + 1], long_lines)]];
+            &table->shapes[table->slots[slot_of_line(starts[at], starts[at + 1], long_lines)]];
 #pragma GCC unroll 4
     for (at = 0; at < lines; at++)
         if (UNLIKELY(!fits(starts[at], block->shapes[at], long_lines)) &&
@@ -221,8 +99,12 @@ WITH_VECTORS __attribute__((noinline)) static void
 match_lines(line_block *block, const char *line, const char *end, const spl_line_format *format,
             shape_table *table, size_t value_lanes)
 {
-    const size_t lines = find_lines(line, end, block->starts);
+    size_t lines = MAY_HAVE_AVX512 && table->has_avx512 ? spl_find_lines_avx512(line, end, block->starts)
+                                     : find_lines(line, end, block->starts);
 
+    while (block->starts[lines] > end)
+        lines--;
+    lines = smaller(lines, BLOCK_LINES);
     if (table->count >= MOST_SHAPES - BLOCK_LINES) { /* Not later, when the block points into it. */
         table->gave_up = table->matched < LINES_TO_REPAY * table->count;
         table->count = table->matched = 0;
@@ -240,14 +122,6 @@ match_lines(line_block *block, const char *line, const char *end, const spl_line
 
 /* A step that takes a whole row gains nothing from being compiled for each kind of line. */
 #define ONE_COPY WITH_VECTORS __attribute__((noinline)) static
-
-/* The numbers of a block, a row per lane, so that each step below is a loop that vectorises. */
-typedef struct {
-    uint64_t runs[SHAPE_LANES][BLOCK_LINES];
-    uint32_t numbers[SHAPE_LANES][BLOCK_LINES];
-    int32_t scales[BLOCK_LINES]; /* Of each line's first value. */
-    bool is_picked;              /* A value's first lane has all of its digits. */
-} block_numbers;
 
 SPECIALISED void collect_runs(const line_block *block, size_t count, size_t lanes,
                               block_numbers *restrict out)
@@ -360,12 +234,6 @@ ONE_COPY void store_picked_reals(const uint32_t *digits, const int32_t *scales, 
         store_bytes(to + at * 8, bits_of((double)(int32_t)digits[at] / scales[at]), 8);
 }
 
-/* Long numbers, each as its digits times a signed power of ten in two parts. */
-typedef struct {
-    uint64_t digits[BLOCK_LINES], signs[BLOCK_LINES];
-    double coarse[BLOCK_LINES], fine[BLOCK_LINES];
-} long_numbers;
-
 /* A number with too many digits, or too great an exponent, gets a power that is NaN. */
 SPECIALISED void look_up_powers(const line_block *block, const uint32_t *lanes, size_t count,
                                 size_t part, long_numbers *restrict out)
@@ -386,32 +254,17 @@ SPECIALISED void look_up_powers(const line_block *block, const uint32_t *lanes, 
     }
 }
 
-/* The leading product is exact, and the sum of the others is out by less than 2^-75 of it. So where
- * more than that, either way, leaves the rounded sum the same, that is the nearest double.
- * Elsewhere it gives NaN, and then returns false. */
 ONE_COPY bool convert_long_reals(const line_block *block, const uint32_t *lanes, size_t count,
                                  size_t part, double *restrict reals)
 {
     long_numbers read;
-    uint64_t any_unsure = 0;
 
     look_up_powers(block, lanes, count, part, &read);
-    for (size_t at = 0; at < count; at++) {
-        const uint64_t digits = read.digits[at] + lanes[BLOCK_LINES + at] * 10000000000000000u +
-                                (uint64_t)lanes[2 * BLOCK_LINES + at] * 100000000u +
-                                lanes[3 * BLOCK_LINES + at];
-        const double high = small_as_double(digits >> 32) * 0x1p32,
-                     low = small_as_double(digits & UINT32_MAX);
-        const double head = leading_half(high + low), tail = high - head + low;
-        const double most = head * read.coarse[at], doubt = most * 0x1p-72;
-        const double rest = tail * read.coarse[at] + (high + low) * read.fine[at];
-        const double above = most + (rest + doubt), below = most + (rest - doubt);
-        const uint64_t unsure = above == below ? 0 : UINT64_MAX;
-
-        reals[at] = double_from(bits_of(above) | read.signs[at] >> 63 << 63 | unsure);
-        any_unsure |= unsure;
-    }
-    return !any_unsure;
+    for (size_t at = 0; at < count; at++)
+        read.digits[at] += lanes[BLOCK_LINES + at] * 10000000000000000u +
+                           (uint64_t)lanes[2 * BLOCK_LINES + at] * 100000000u +
+                           lanes[3 * BLOCK_LINES + at];
+    return round_long_numbers(&read, count, reals);
 }
 
 /* Returns how many lines, from the first, have had their values stored. */
@@ -438,9 +291,11 @@ WITH_VECTORS SPECIALISED size_t store_values(const line_block *block, const bloc
         store_short_reals(numbers, read->scales, count, to))
         return count;
     for (size_t part = 0; part < parts && lanes == LONG_LANES; part++) {
-        if (convert_long_reals(block, numbers + part * lanes * BLOCK_LINES, count, part,
-                               reals[part]) &&
-            type == SPL_F64) {
+        const uint32_t *const own = numbers + part * lanes * BLOCK_LINES;
+        const bool is_sure = MAY_HAVE_AVX512 && read->has_avx512
+                                 ? spl_convert_long_reals_avx512(block, own, part, reals[part])
+                                 : convert_long_reals(block, own, count, part, reals[part]);
+        if (is_sure && type == SPL_F64) {
             memcpy(to, reals[0], count * 8);
             return count;
         }
@@ -493,8 +348,12 @@ WITH_VECTORS SPECIALISED const char *scan_shapes(const char *line, const char *e
         count = smaller(block.count, parsed->capacity - entry);
         read.is_picked = count == BLOCK_LINES && !table->long_lines && !table->long_fields &&
                          (is_integer(type) || (type == SPL_F64 && value_lanes == SHORT_LANES));
+        read.has_avx512 = count == BLOCK_LINES && table->has_avx512;
+        parsed->avx512_blocks += read.has_avx512;
         if (read.is_picked) {
             pick_numbers(&block, &read);
+        } else if (MAY_HAVE_AVX512 && read.has_avx512) {
+            spl_read_lanes_avx512(&block, lanes, &read);
         } else {
             collect_runs(&block, count, lanes, &read);
             for (size_t lane = 0; lane < lanes; lane++)
@@ -559,8 +418,8 @@ static bool widen_table(shape_table *table, const char *line, const spl_line_for
     if (newline - line >= 32 && !table->long_lines)
         table->long_lines = true;
     else if (!table->long_values && !is_integer(format->type) &&
-             learn_shape(line, 0, format, LONG_LANES, &unused) &&
-             !learn_shape(line, 0, format, SHORT_LANES, &unused))
+             spl_learn_shape(line, 0, format, LONG_LANES, &unused) &&
+             !spl_learn_shape(line, 0, format, SHORT_LANES, &unused))
         table->long_values = true;
     else
         return false;

@@ -3,7 +3,7 @@
  *
  * mark_byte, mark_digits: a bit for each byte that is the given one, or a digit.
  * trailing_zeros: of a word, which may be 0.
- * hash_of: mixes three words into the low bits of one.
+ * hash_of: mixes two words into the low bits of one.
  * is_within: whether each byte is at most its `leeway` above that of `least`, modulo 256.
  * convert_eight_runs: the values of eight words of digits, whose leading bytes may be 0.
  * picks_for: takes the places of eight digits for each of four numbers, with 255 for a leading 0.

@@ -42,9 +42,9 @@ WITH_AVX2 SPECIALISED uint64_t trailing_zeros(uint64_t word)
     return _tzcnt_u64(word);
 }
 
-WITH_AVX2 SPECIALISED uint64_t hash_of(uint64_t small, uint64_t first, uint64_t second)
+WITH_AVX2 SPECIALISED uint64_t hash_of(uint64_t small, uint64_t marks)
 {
-    return _mm_crc32_u64(_mm_crc32_u64(small, first), second);
+    return _mm_crc32_u64(small, marks);
 }
 
 WITH_AVX2 SPECIALISED bool is_within(const char *text, const char *least, const uint8_t *leeway,

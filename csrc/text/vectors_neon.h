@@ -31,11 +31,11 @@ SPECIALISED uint64_t trailing_zeros(uint64_t word)
     return word ? (uint64_t)__builtin_ctzll(word) : 64;
 }
 
-/* Not every ARM processor has CRC instructions. The marks are in the high bits of their words, and
+/* Not every ARM processor has CRC instructions. The marks are in the high bits of their word, and
  * only the upper half of a full product brings those down. */
-SPECIALISED uint64_t hash_of(uint64_t small, uint64_t first, uint64_t second)
+SPECIALISED uint64_t hash_of(uint64_t small, uint64_t marks)
 {
-    const uint128 product = (uint128)(first ^ second >> 1 ^ small) * 0x9E3779B97F4A7C15;
+    const uint128 product = (uint128)(marks ^ small) * 0x9E3779B97F4A7C15;
 
     return ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15 >> 32;
 }

@@ -44,6 +44,7 @@ class LineFormat(NamedTuple):
     lettered: bool = False
     letter: str = ""
     folded: bool = False  # Entries above a matrix's diagonal move to their mirrors.
+    no_avx512: bool = False
 
 
 class Parsed(NamedTuple):

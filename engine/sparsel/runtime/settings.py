@@ -30,6 +30,7 @@ class Tuning(NamedTuple):
     bucket_entries: int = 2**17
     fast_paths: bool = True
     vectors: bool = True
+    avx512: bool = True
 
 
 class Settings(NamedTuple):

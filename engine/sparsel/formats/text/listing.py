@@ -117,6 +117,7 @@ def read_listing(
         body.letter is not None,
         body.letter or "",
         body.folded,
+        not job.tuning.avx512,
     )
     most = None
     if header.entries is not None and file.size is None:
