@@ -34,7 +34,7 @@ typedef struct {
     uint64_t greatest[SPL_MAX_RANK]; /* Coordinate in each dimension. */
     uint64_t rounded;                /* Whole numbers that the value type could not hold exactly. */
     bool has_notes;                  /* A lettered line described a node, or the problem. */
-    size_t avx512_blocks; /* So that tests can see that it was used. */
+    size_t skeleton_lines, avx512_blocks; /* So that tests can see which parser ran. */
 } spl_parsed;
 
 /* Appends the entries of `text`, which ends in a newline. Stops at the first bad line, which is

@@ -4,6 +4,7 @@
 
 /* After a line that has no shape, how far to go by words before trying shapes again. */
 enum { DETOUR_BYTES = 2048 };
+enum { BYTES_TO_REPAY = 2048 }; /* Learning a skeleton costs what it saves on this many. */
 
 /* Where a line's fields end: before any comment, and any blanks or empty cells that trail. */
 static const char *end_of_fields(const char *line, const char *newline, char separator)
@@ -211,6 +212,11 @@ static const char *scan_clean_lines(const char *line, const char *end,
     const char *detour_end;
 
     do {
+        if (MAY_HAVE_AVX512 && shapes->may_have_skeleton) {
+            const char *const first = line;
+            line = spl_scan_skeleton(line, end, format, parsed);
+            shapes->may_have_skeleton = line - first >= BYTES_TO_REPAY;
+        }
         if (!format->no_vectors)
             line = spl_scan_shapes(line, end, format, parsed, shapes);
         detour_end = line + smaller(DETOUR_BYTES, (size_t)(end - line));
@@ -232,7 +238,8 @@ spl_status spl_parse_entries(const char *text, size_t length, const spl_line_for
     shape_table shapes;
 
     shapes.count = shapes.matched = 0;
-    shapes.has_avx512 = has_avx512() && !format->no_avx512;
+    shapes.has_avx512 = has_avx512() && !format->no_vectors && !format->no_avx512;
+    shapes.may_have_skeleton = shapes.has_avx512;
     shapes.long_lines = shapes.long_values = shapes.long_fields = shapes.gave_up = false;
 
     for (const char *line = text; line < end;) {

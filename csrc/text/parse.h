@@ -1,9 +1,11 @@
-/* What the three line parsers share. Each fast one reads the lines that start before `end` for as
+/* What the line parsers share. Each fast one reads the lines that start before `end` for as
  * long as they suit it, and returns the start of the first that it has not read. */
 #pragma once
 
 #include "number_scan.h"
 
+const char *spl_scan_skeleton(const char *line, const char *end, const spl_line_format *format,
+                              spl_parsed *parsed);
 const char *spl_scan_words(const char *line, const char *end, const spl_line_format *format,
                            spl_parsed *parsed);
 

@@ -34,6 +34,7 @@ typedef struct {
     bool long_lines, long_values;
     bool long_fields; /* Some shape has no picks. */
     bool has_avx512;
+    bool may_have_skeleton; /* Until a try at one ends early. */
     bool gave_up;     /* The lines come in too many shapes. */
     size_t matched;   /* Lines, since it was last empty. */
     size_t count;     /* At 0, the slots mean nothing. */

@@ -2,24 +2,11 @@
 #include "shapes.h"
 
 #if MAY_HAVE_AVX512
-
-WITH_AVX512 SPECIALISED __m512i load_line(const void *from)
-{
-    return _mm512_loadu_si512(from);
-}
-
-WITH_AVX512 SPECIALISED __m512i each_word(uint64_t word)
-{
-    return _mm512_set1_epi64((long long)word);
-}
+#include "vectors_avx512.h"
 
 WITH_AVX512 size_t spl_find_lines_avx512(const char *text, const char *end, const char **starts)
 {
-    /* Each byte is one more than its place. */
-    const __m512i ones = _mm512_set1_epi8(1), eights = each_word(0x0808080808080808);
-    const __m512i afters = _mm512_add_epi8(
-        _mm512_add_epi8(each_word(0x0706050403020100), ones),
-        _mm512_mullo_epi64(eights, _mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7)));
+    const __m512i afters = _mm512_add_epi8(byte_places(), _mm512_set1_epi8(1));
     size_t count = 0;
 
     for (starts[0] = text; count < BLOCK_LINES && text < end; text += 64) {
@@ -42,7 +29,7 @@ WITH_AVX512 size_t spl_find_lines_avx512(const char *text, const char *end, cons
     return count;
 }
 
-/* Both return the slot's shape, or NULL if the line does not fit it. */
+/* These two return the slot's shape, or NULL if the line does not fit it. */
 WITH_AVX512 SPECIALISED const line_shape *guess_long(const char *line, const char *next,
                                                      const shape_table *table)
 {
@@ -98,19 +85,15 @@ WITH_AVX512 SPECIALISED __m512i pick_fours(const line_block *block, size_t at, s
 {
     const line_shape *const shape = block->shapes[at];
     const __m512i digits = _mm512_sub_epi8(load_line(block->starts[at]), load_line(shape->text));
-    const __m512i runs = _mm512_permutexvar_epi8(load_line(shape->places[lane]), digits);
 
-    return _mm512_madd_epi16(_mm512_maddubs_epi16(runs, _mm512_set1_epi16(1 << 8 | 10)),
-                             _mm512_set1_epi32(1 << 16 | 100));
+    return join_fours_widely(_mm512_permutexvar_epi8(load_line(shape->places[lane]), digits));
 }
 
 /* Each quarter has two lanes of one line, and then the same two of the next. */
 WITH_AVX512 SPECIALISED __m512 pick_eights(const line_block *block, size_t at, size_t lane)
 {
-    const __m512i fours =
-        _mm512_packus_epi32(pick_fours(block, at, lane), pick_fours(block, at + 1, lane));
-
-    return _mm512_castsi512_ps(_mm512_madd_epi16(fours, _mm512_set1_epi32(1 << 16 | 10000)));
+    return _mm512_castsi512_ps(
+        join_eights_widely(pick_fours(block, at, lane), pick_fours(block, at + 1, lane)));
 }
 
 WITH_AVX512 SPECIALISED void store_in_alternate_rows(__m512 quarters, size_t lane, size_t at,
