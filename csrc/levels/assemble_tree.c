@@ -1,8 +1,9 @@
 /* A fast path for the commonest layouts. A block of records climbs from the values to the root, and
  * at each level only those go on that open a node in the level above. */
 #include "batches/codes.h"
+#include "openers.h"
 
-enum { MOST_WORDS = 2, BLOCK = 2 * SPL_BLOCK };
+enum { BLOCK = 2 * SPL_BLOCK };
 
 typedef struct {
     const spl_keys *keys;
@@ -10,12 +11,6 @@ typedef struct {
     size_t top; /* The first level that is not dense. */
     uint64_t opened[SPL_MAX_LEVELS];
 } tree;
-
-/* The keys that open a node in some level, `stride` words apart. */
-typedef struct {
-    const uint64_t *keys;
-    size_t count, stride;
-} openers;
 
 static bool suits(const spl_keys *keys, const spl_level_plan *levels, size_t top, uint32_t bytes)
 {
@@ -39,35 +34,6 @@ static bool suits(const spl_keys *keys, const spl_level_plan *levels, size_t top
 static inline char *place_of(spl_window window, uint64_t index)
 {
     return (char *)window.items.data + (index - window.first) * window.items.bytes;
-}
-
-/* Keeps the keys that differ from the one before in `prefix`, and notes where their children start.
- * Every key is written and few are kept, as a branch on each would be mispredicted. */
-SPECIALISED size_t keep_openers(openers children, size_t words, key_prefix prefix,
-                                const uint64_t *previous, uint64_t first_child, uint64_t *kept,
-                                uint64_t *restrict starts)
-{
-    uint64_t before[MOST_WORDS], key[MOST_WORDS];
-    size_t count = 0;
-
-    for (size_t word = 0; word < words; word++)
-        before[word] = previous ? previous[word] : 0;
-    const uint64_t masks[MOST_WORDS] = {prefix.word ? UINT64_MAX : prefix.mask,
-                                        prefix.word ? prefix.mask : 0};
-    /* The very first key opens a node even in levels that have no bits to differ in. */
-    uint64_t changed = !previous;
-
-#pragma GCC unroll 4
-    for (size_t at = 0; at < children.count; at++, changed = 0) {
-        for (size_t word = 0; word < words; word++) {
-            kept[count * words + word] = key[word] = children.keys[at * children.stride + word];
-            changed |= (key[word] ^ before[word]) & masks[word];
-            before[word] = key[word];
-        }
-        starts[count] = first_child + at;
-        count += changed != 0;
-    }
-    return count;
 }
 
 SPECIALISED void store_coordinates(openers nodes, spl_field field, char *restrict out,
@@ -94,7 +60,7 @@ SPECIALISED void mark_top_ends(const tree *growing, openers nodes, uint32_t byte
 }
 
 /* Stores the nodes of one level, and returns those that they open in the level above. */
-SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t words,
+SPECIALISED openers climb(tree *growing, size_t depth, openers nodes,
                           const uint64_t *previous, uint64_t *kept, uint32_t bytes)
 {
     const spl_level_plan *const level = &growing->levels[depth];
@@ -107,15 +73,11 @@ SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, size_t wor
         mark_top_ends(growing, nodes, bytes);
     } else if (level->format == SPL_COMPRESSED) {
         char *const positions = place_of(level->positions, growing->opened[depth - 1]);
-        uint64_t starts[BLOCK];
-        const key_prefix prefix = prefix_of(growing->keys, depth);
-        const size_t count = words == 1
-                                 ? keep_openers(nodes, 1, prefix, previous, first, kept, starts)
-                                 : keep_openers(nodes, 2, prefix, previous, first, kept, starts);
+        uint32_t starts[BLOCK];
 
-        parents = (openers){kept, count, words};
+        parents = keep_openers(nodes, prefix_of(growing->keys, depth), previous, kept, starts);
         for (size_t at = 0; at < parents.count; at++)
-            store_bytes(positions + at * bytes, starts[at], bytes);
+            store_bytes(positions + at * bytes, first + starts[at], bytes);
     }
     growing->opened[depth] += nodes.count;
     return parents;
@@ -151,13 +113,14 @@ SPECIALISED void grow(tree *growing, const uint64_t *records, size_t count,
             extract_values(keys, block, nodes.count, stride,
                            place_of(values, values.first + first));
 
-        /* Two loops, so that the stride is a constant in each. */
+        /* Three loops, so that the stride is a constant in each. */
         while (depth > growing->top && nodes.keys == block)
-            nodes = climb(growing, --depth, (openers){block, nodes.count, stride}, words, previous,
-                          kept, bytes);
+            nodes = climb(growing, --depth, (openers){block, nodes.count, stride}, previous, kept,
+                          bytes);
+        while (depth > growing->top && words == 2 && nodes.stride == 2)
+            nodes = climb(growing, --depth, (openers){kept, nodes.count, 2}, previous, kept, bytes);
         while (depth > growing->top)
-            nodes = climb(growing, --depth, (openers){kept, nodes.count, words}, words, previous,
-                          kept, bytes);
+            nodes = climb(growing, --depth, (openers){kept, nodes.count, 1}, previous, kept, bytes);
         previous = records + (smaller(first + BLOCK, count) - 1) * stride;
     }
     close_positions(growing, bytes);
@@ -180,8 +143,8 @@ static bool assemble_tree(const spl_keys *keys, const uint64_t *records, size_t 
         grow(&growing, records, count, previous, values, keys->words, keys->stride, 8);
     else if (keys->stride == 1)
         grow(&growing, records, count, previous, values, 1, 1, 4);
-    else if (keys->words == 1 && keys->stride == 2)
-        grow(&growing, records, count, previous, values, 1, 2, 4);
+    else if (keys->stride == 2)
+        grow(&growing, records, count, previous, values, keys->words, 2, 4);
     else
         grow(&growing, records, count, previous, values, keys->words, keys->stride, 4);
     return true;
