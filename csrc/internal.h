@@ -183,30 +183,6 @@ SPECIALISED void copy_record(uint64_t *to, const uint64_t *from, size_t stride)
  * dealing is up to twice as slow. */
 enum { HANDFUL = 4 };
 
-/* Copies `count` records, up to a handful, to the next free places of their bins. */
-SPECIALISED void deal(const uint64_t *records, size_t count, size_t stride, const size_t *bins,
-                      uint32_t *next, uint64_t *out, bool prefetches)
-{
-    uint64_t first_words[HANDFUL];
-    size_t places[HANDFUL];
-
-    for (size_t at = 0; at < count; at++)
-        first_words[at] = records[at * stride];
-    for (size_t at = 0; at < count; at++)
-        places[at] = next[bins[at]]++;
-    for (size_t at = 0; at < count; at++) {
-        uint64_t *const to = out + places[at] * stride;
-        /* Stores that miss the cache wait for one another, but prefetches overlap. */
-        __builtin_prefetch(to, 1);
-        if (prefetches)
-            __builtin_prefetch((const void *)((uintptr_t)to + 128), 1);
-        if (stride == 1)
-            *to = first_words[at];
-        else
-            copy_record(to, records + at * stride, stride);
-    }
-}
-
 SPECIALISED int compare_keys(const uint64_t *a, const uint64_t *b, size_t words)
 {
     for (size_t word = 0; word < words; word++)

@@ -1,5 +1,5 @@
 /* Groups a run of records into ranges of keys: count, prefix-sum, scatter. */
-#include "internal.h"
+#include "bins.h"
 
 SPECIALISED size_t cell_of(uint64_t key, uint64_t low, uint32_t shift, uint64_t last)
 {
@@ -66,25 +66,6 @@ static bool is_grouped(const uint16_t *ids, size_t count)
     return true;
 }
 
-SPECIALISED void scatter_some(const uint64_t *records, size_t count, size_t stride,
-                              const uint16_t *ids, uint64_t *out, uint32_t *next)
-{
-    size_t buckets[HANDFUL];
-
-    for (size_t at = 0; at < count; at++)
-        buckets[at] = ids[at];
-    /* There are more streams than the hardware follows, so ask for each one's next line. */
-    deal(records, count, stride, buckets, next, out, true);
-}
-
-SPECIALISED void scatter(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
-                         uint64_t *out, uint32_t *next)
-{
-    for (; count >= HANDFUL; count -= HANDFUL, records += HANDFUL * stride, ids += HANDFUL)
-        scatter_some(records, HANDFUL, stride, ids, out, next);
-    scatter_some(records, count, stride, ids, out, next);
-}
-
 /* Takes the size of each bucket from the item of `starts` after its own. */
 SPECIALISED void group(const uint64_t *records, size_t count, size_t stride, const uint16_t *ids,
                        size_t buckets, uint64_t *out, uint32_t *starts)
@@ -101,14 +82,8 @@ SPECIALISED void group(const uint64_t *records, size_t count, size_t stride, con
 
     if (grouped)
         memcpy(out, records, count * stride * 8);
-    else if (stride == 1)
-        scatter(records, count, 1, ids, out, ends);
-    else if (stride == 2)
-        scatter(records, count, 2, ids, out, ends);
-    else if (stride == 3)
-        scatter(records, count, 3, ids, out, ends);
-    else
-        scatter(records, count, stride, ids, out, ends);
+    else /* There are more streams than the hardware follows, so each asks for its next line. */
+        spl_deal_to_bins(records, count, stride, ids, ends, out, 64);
 }
 
 static void partition(const spl_splitter *splitter, const uint64_t *records, size_t count,

@@ -1,5 +1,5 @@
 /* A stable radix sort for one bucket, which looks only at the key bits that are out of order. */
-#include "internal.h"
+#include "bins.h"
 
 enum {
     SHORT_RUN = 24,
@@ -8,7 +8,8 @@ enum {
     LONE_DIGIT_BITS = 14,
     PROBED = 2048,
     PROBE_BITS = 11,
-    MOST_PASSES = 3
+    MOST_PASSES = 3,
+    BLOCK = 2 * SPL_BLOCK
 };
 
 typedef struct {
@@ -165,45 +166,32 @@ static digit_plan plan_digits(const spl_keys *keys, buffers run, size_t word)
     return (digit_plan){word, low, top - 2 * widest, widest, 2};
 }
 
-SPECIALISED void count_digits(const uint64_t *records, size_t count, size_t stride, unsigned passes,
-                              digit_plan plan, uint32_t *counts)
+SPECIALISED void list_digits(const uint64_t *keys, size_t count, size_t stride, digit_plan plan,
+                             unsigned pass, uint16_t *restrict digits)
 {
-    uint64_t digits[HANDFUL];
+    const uint64_t shift = plan.shift + pass * plan.bits;
+    const uint16_t mask = (uint16_t)low_bits(plan.bits);
 
     for (size_t at = 0; at < count; at++)
-        digits[at] = (records[at * stride + plan.word] - plan.low) >> plan.shift;
-    for (unsigned pass = 0; pass < passes; pass++)
-        for (size_t at = 0; at < count; digits[at++] >>= plan.bits)
-            counts[(pass << DIGIT_BITS) + (digits[at] & low_bits(plan.bits))]++;
+        digits[at] = (uint16_t)((keys[at * stride] - plan.low) >> shift) & mask;
 }
 
-SPECIALISED void deal_by_digit(const uint64_t *records, size_t count, size_t stride,
-                               digit_plan plan, uint32_t *next, uint64_t *out)
-{
-    size_t digits[HANDFUL];
-
-    for (size_t at = 0; at < count; at++)
-        digits[at] =
-            (records[at * stride + plan.word] - plan.low) >> plan.shift & low_bits(plan.bits);
-    deal(records, count, stride, digits, next, out, false);
-}
-
-SPECIALISED buffers sort_digits_of(buffers run, size_t stride, unsigned passes, digit_plan plan)
+SPECIALISED buffers sort_digits_of(buffers run, size_t stride, digit_plan plan)
 {
     uint32_t counts[1 << LONE_DIGIT_BITS]; /* Or those of several narrower digits. */
-    const size_t bins = (size_t)1 << plan.bits, rest = run.count % HANDFUL, most = run.count - rest;
+    uint16_t digits[BLOCK];
+    const size_t bins = (size_t)1 << plan.bits;
 
-    if (stride == 1)
-        plan.word = 0; /* Which the compiler cannot know. */
-    for (unsigned pass = 0; pass < passes; pass++)
-        memset(counts + (pass << DIGIT_BITS), 0, bins * sizeof *counts);
-    for (size_t at = 0; at < most; at += HANDFUL)
-        count_digits(run.records + at * stride, HANDFUL, stride, passes, plan, counts);
-    count_digits(run.records + most * stride, rest, stride, passes, plan, counts);
-
-#pragma GCC unroll 1
-    for (unsigned pass = 0; pass < passes; pass++, plan.shift += plan.bits) {
-        uint32_t *const next = counts + (pass << DIGIT_BITS);
+    memset(counts, 0, plan.passes * bins * sizeof *counts);
+    for (size_t first = 0; first < run.count; first += BLOCK) {
+        const size_t count = smaller(BLOCK, run.count - first);
+        for (unsigned pass = 0; pass < plan.passes; pass++) {
+            list_digits(run.records + first * stride + plan.word, count, stride, plan, pass, digits);
+            spl_count_bins(digits, count, counts + pass * bins);
+        }
+    }
+    for (unsigned pass = 0; pass < plan.passes; pass++) {
+        uint32_t *const next = counts + pass * bins;
         uint32_t total = 0;
 
         for (size_t digit = 0; digit < bins; digit++) {
@@ -211,30 +199,24 @@ SPECIALISED buffers sort_digits_of(buffers run, size_t stride, unsigned passes, 
             next[digit] = total;
             total += size;
         }
-        for (size_t at = 0; at < most; at += HANDFUL)
-            deal_by_digit(run.records + at * stride, HANDFUL, stride, plan, next, run.spare);
-        deal_by_digit(run.records + most * stride, rest, stride, plan, next, run.spare);
+        for (size_t first = 0; first < run.count; first += BLOCK) {
+            const size_t count = smaller(BLOCK, run.count - first);
+            const uint64_t *const records = run.records + first * stride;
+
+            list_digits(records + plan.word, count, stride, plan, pass, digits);
+            spl_deal_to_bins(records, count, stride, digits, next, run.spare, 0);
+        }
         run = (buffers){run.spare, run.records, run.count};
     }
     return run;
 }
 
-SPECIALISED buffers sort_digits_by_passes(buffers run, size_t stride, digit_plan plan)
-{
-    switch (plan.passes) {
-    case 1: return sort_digits_of(run, stride, 1, plan);
-    case 2: return sort_digits_of(run, stride, 2, plan);
-    default: return sort_digits_of(run, stride, 3, plan);
-    }
-}
-
 static buffers sort_digits_by_stride(buffers run, size_t stride, digit_plan plan)
 {
     switch (stride) {
-    case 1: return sort_digits_by_passes(run, 1, plan);
-    case 2: return sort_digits_by_passes(run, 2, plan);
-    case 3: return sort_digits_by_passes(run, 3, plan);
-    default: return sort_digits_of(run, stride, plan.passes, plan);
+    case 1: return sort_digits_of(run, 1, plan);
+    case 2: return sort_digits_of(run, 2, plan);
+    default: return sort_digits_of(run, stride, plan);
     }
 }
 
