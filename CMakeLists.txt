@@ -37,3 +37,13 @@ add_custom_command(
 python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI _native.c)
 target_link_libraries(_native PRIVATE kernels)
 install(TARGETS _native DESTINATION sparsel)
+
+set(roots ${CMAKE_CURRENT_SOURCE_DIR}/engine ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS engine/*.py cli/*.py)
+add_custom_command(
+  OUTPUT modules.bundle
+  COMMAND Python::Interpreter -P ${CMAKE_CURRENT_SOURCE_DIR}/cli/sparsel_cli/bundle.py ${roots}
+  DEPENDS ${modules}
+  VERBATIM)
+add_custom_target(bundle ALL DEPENDS modules.bundle)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modules.bundle DESTINATION sparsel)

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import NoReturn
 
 from sparsel import SparselError
-from sparsel_cli import signals
+from sparsel_cli import bundle, signals
 
 _RETRY_SECONDS = 0.01
 _arrived: list[tuple[int, float]] = []  # Those that have arrived, and when.
@@ -21,6 +21,7 @@ def run() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # We use no BLAS; its threads start slowly.
     try:
         signals.catch(_interrupt)
+        bundle.install()
         status = _dispatch(sys.argv[1:])
     except BrokenPipeError:
         # The reader has all that it wants. But where 0 is a verdict, it has not been earned.

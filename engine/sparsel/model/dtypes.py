@@ -9,8 +9,11 @@ from sparsel.model.errors import unknown_name
 if TYPE_CHECKING:
     import numpy as np
 
+    TypeName: TypeAlias = "str | type | np.dtype[Any] | ValueType"
+else:
+    TypeName = Any  # In a TypedDict, a quoted type would start Python's compiler, which is slow.
+
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-TypeName: TypeAlias = "str | type | np.dtype[Any] | ValueType"
 
 
 class ValueType:

@@ -28,7 +28,7 @@ class Rules(TypedDict, total=False):
 
 
 class Merging(Rules, total=False):
-    dtype: "TypeName | None"
+    dtype: TypeName | None
 
 
 class Shaping(Rules, total=False):
