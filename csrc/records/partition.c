@@ -31,27 +31,32 @@ void spl_balance(const spl_splitter *splitter, const uint64_t *sample, size_t co
 
 /* A table look-up, where comparing against splitters would take a step per halving. */
 SPECIALISED void classify_some(spl_splitter splitter, const uint64_t *keys, size_t count,
-                               size_t stride, uint16_t *restrict ids, uint32_t *restrict counts)
+                               size_t stride, bool covers_all, uint16_t *restrict ids,
+                               uint32_t *restrict counts)
 {
     size_t buckets[HANDFUL];
 
-    for (size_t at = 0; at < count; at++)
-        buckets[at] = splitter.bucket_of_cell[cell_of(keys[at * stride], splitter.low,
-                                                      splitter.shift, splitter.cells - 1)];
     for (size_t at = 0; at < count; at++) {
-        ids[at] = (uint16_t)buckets[at];
+        const uint64_t key = keys[at * stride];
+        const size_t cell = covers_all ? key >> splitter.shift
+                                       : cell_of(key, splitter.low, splitter.shift, splitter.cells - 1);
+        buckets[at] = splitter.bucket_of_cell[cell];
+    }
+    for (size_t at = 0; at < count; at++) {
+        /* Volatile, or the compiler would spend more on joining the stores than they cost. */
+        ((volatile uint16_t *)ids)[at] = (uint16_t)buckets[at];
         counts[buckets[at]]++;
     }
 }
 
-static void classify(spl_splitter splitter, const uint64_t *records, size_t count, size_t stride,
-                     uint16_t *ids, uint32_t *counts)
+SPECIALISED void classify(spl_splitter splitter, const uint64_t *records, size_t count,
+                          size_t stride, bool covers_all, uint16_t *ids, uint32_t *counts)
 {
     const uint64_t *keys = records + splitter.word;
 
     for (; count >= HANDFUL; count -= HANDFUL, keys += HANDFUL * stride, ids += HANDFUL)
-        classify_some(splitter, keys, HANDFUL, stride, ids, counts);
-    classify_some(splitter, keys, count, stride, ids, counts);
+        classify_some(splitter, keys, HANDFUL, stride, covers_all, ids, counts);
+    classify_some(splitter, keys, count, stride, covers_all, ids, counts);
 }
 
 static bool is_grouped(const uint16_t *ids, size_t count)
@@ -90,7 +95,10 @@ static void partition(const spl_splitter *splitter, const uint64_t *records, siz
                       size_t stride, uint16_t *ids, uint64_t *out, uint32_t *starts)
 {
     memset(starts, 0, (splitter->buckets + 1) * sizeof *starts);
-    classify(*splitter, records, count, stride, ids, starts + 1);
+    if (splitter->low == 0 && UINT64_MAX >> splitter->shift < splitter->cells)
+        classify(*splitter, records, count, stride, true, ids, starts + 1);
+    else
+        classify(*splitter, records, count, stride, false, ids, starts + 1);
     group(records, count, stride, ids, splitter->buckets, out, starts);
 }
 

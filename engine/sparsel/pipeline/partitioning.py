@@ -45,7 +45,8 @@ class Sizes(NamedTuple):
         slice_records = min(_SLICE_RECORDS, job.tuning.bucket_entries) * scale**2
         run = max(job.tuning.chunk_entries, min(count // bucket, _MOST_BUCKETS) * slice_records)
         run, compartment = min(run, most), bucket
-        if job.tuning.fast_paths and size + job.store.in_use() <= job.store.allowance:
+        is_divided = job.tuning.fast_paths and count > bucket
+        if is_divided and size + job.store.in_use() <= job.store.allowance:
             most_compartments = min(2 * run // slice_records + 1, _MOST_BUCKETS)
             finest = max(bucket // (_COMPARTMENTS * keys.stride), count // most_compartments, 1)
             compartment = min(finest, bucket)
@@ -116,7 +117,7 @@ class Partitioner:
     def _first_splitter(self, sample: memoryview, count: int) -> Splitter | Bounds:
         if not len(sample):
             return Splitter(0, 0, 0, array("H", [0]))
-        table = self._table(sample, sample, count)
+        table = self._table(sample, sample, count, may_widen=True)
         # A table sees one word, so every record must agree in the words before it. A sample
         # cannot promise that.
         if table and table.word == 0 and self._crowded_share(table, sample, count) <= 1 / 2:
@@ -150,7 +151,9 @@ class Partitioner:
         words = (bound >> shift & 2**64 - 1 for bound in bounds for shift in shifts)
         return Bounds(keys.words, array("Q", words))
 
-    def _table(self, sample: memoryview, extremes: memoryview, count: int) -> Splitter | None:
+    def _table(
+        self, sample: memoryview, extremes: memoryview, count: int, may_widen: bool = False
+    ) -> Splitter | None:
         """Split on the first key word in which the `extremes` differ, if there is one."""
         for word, least_shift in enumerate(self._least_shifts):
             least, greatest = record_ops.extremes(_whole_word(word), extremes)
@@ -160,6 +163,8 @@ class Partitioner:
                 break
         else:
             return None
+        if may_widen and extent >> 63:  # The cells are no coarser, and no key can miss them.
+            low, extent = 0, 2**64 - 1
         buckets = self._bucket_count(count)
         cell_bits = min(64 * buckets, _MOST_CELLS - 1).bit_length()
         shift = max(extent.bit_length() - cell_bits, least_shift)
