@@ -70,5 +70,10 @@ class Keys(NamedTuple):
         words[-1] &= -1 << self.spare
         return words
 
+    def agree(self, one: Key, other: Key, span: int) -> bool:
+        """Whether the first `span` fields, at least one, are the same."""
+        word, shift, _ = self.fields[span - 1]
+        return one[:word] == other[:word] and not (one[word] ^ other[word]) >> shift
+
     def unpack(self, key: Key) -> tuple[int, ...]:
         return tuple(key[word] >> shift & mask for word, shift, mask in self.fields)

@@ -237,16 +237,16 @@ def _piece_tasks(sorted_: Sorted, layout: Layout) -> Iterator[Assembly]:
     plans = _level_plans(layout.encoding, tuple(shape))
     spans = node_spans(layout.encoding)
     totals = [list(accumulate(sorted_.opened(span), initial=0)) for span in spans]
-    starts, previous = dict.fromkeys(specs, 0), None
+    starts, previous = [0] * len(specs), None
     for number, piece in enumerate(sorted_.pieces or [None]):
         if piece is None or number == len(sorted_.pieces) - 1:
-            ends = {spec: spec.length for spec in specs}
+            ends = [spec.length for spec in specs]
         else:
             reached = _reached(
                 layout, keys.unpack(piece.last), [total[number + 1] for total in totals]
             )
-            ends = {spec: _end_of(spec, layout, reached) for spec in specs}
-        windows = {spec: range(starts[spec], ends[spec]) for spec in specs}
+            ends = [_end_of(spec, layout, reached) for spec in specs]
+        windows = dict(zip(specs, map(range, starts, ends), strict=True))
         before = tuple(total[number] for total in totals)
         yield Assembly(
             piece.keys if piece else keys, plans, piece and piece.records, previous, before, windows

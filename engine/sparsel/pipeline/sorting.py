@@ -85,8 +85,7 @@ class Sorted(NamedTuple):
         for piece in self.pieces:
             counts.append(1 + piece.changes.get(span, piece.length - 1))
             if before:
-                unpack = self.keys.unpack
-                counts[-1] -= unpack(piece.first)[:span] == unpack(before.last)[:span]
+                counts[-1] -= self.keys.agree(piece.first, before.last, span)
             before = piece
         return counts
 

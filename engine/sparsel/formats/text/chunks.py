@@ -22,6 +22,7 @@ from sparsel.runtime.store import Store
 from sparsel.streams.inputs import open_input
 
 _LOOKAHEAD = 4096  # Enough to reach the end of almost any line in the same read.
+_CHUNKS_PER_THREAD = 48  # With that many, chunks may double: each costs time in Python.
 _MOST_CHUNKS = 4096  # Past this, chunks grow instead, to keep the bookkeeping small.
 
 
@@ -76,7 +77,8 @@ def parse_chunks(
     most = max(job.work_bytes // 16, 1)
     step = min(job.tuning.text_bytes, most)
     if file.path and file.size is not None:
-        step = min(max(step, file.size // _MOST_CHUNKS), most)
+        roomy = min(file.size // (_CHUNKS_PER_THREAD * job.threads), 2 * step)
+        step = min(max(step, roomy, file.size // _MOST_CHUNKS), most)
         ranges = [
             range(offset + span.start, offset + span.stop)
             for span in spans(file.size - offset, step)
