@@ -62,6 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     spl_fault fast_fault, fault;
 
     fast.is_narrow = true;
+    format.no_avx512 = size % 2; /* The bytes that choose have no bit to spare. */
     const spl_status status = spl_parse_entries(text, length, &format, &fast, &fast_fault);
     format.general_only = true;
     CHECK(spl_parse_entries(text, length, &format, &general, &fault) == status);

@@ -28,7 +28,8 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> CodeType:
         code: CodeType = marshal.loads(self.compiled)
-        _imp._fix_co_filename(code, self.path)  # For tracebacks, as with any moved .pyc.
+        # For tracebacks, as importlib does for any .pyc that has moved.
+        _imp._fix_co_filename(code, self.path)  # type: ignore[attr-defined]
         return code
 
 

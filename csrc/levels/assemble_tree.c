@@ -60,8 +60,8 @@ SPECIALISED void mark_top_ends(const tree *growing, openers nodes, uint32_t byte
 }
 
 /* Stores the nodes of one level, and returns those that they open in the level above. */
-SPECIALISED openers climb(tree *growing, size_t depth, openers nodes,
-                          const uint64_t *previous, uint64_t *kept, uint32_t bytes)
+SPECIALISED openers climb(tree *growing, size_t depth, openers nodes, const uint64_t *previous,
+                          uint64_t *kept, uint32_t bytes)
 {
     const spl_level_plan *const level = &growing->levels[depth];
     const uint64_t first = growing->opened[depth];

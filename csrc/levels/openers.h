@@ -68,7 +68,8 @@ sift_by_fours(openers children, uint64_t mask, sifting done, uint64_t *kept, uin
         const __m256i *const from = (const void *)(children.keys + done.seen * children.stride);
         __m256i keys = _mm256_loadu_si256(from);
         if (children.stride == 2)
-            keys = _mm256_permute4x64_epi64(_mm256_unpacklo_epi64(keys, _mm256_loadu_si256(from + 1)), 0xD8);
+            keys = _mm256_permute4x64_epi64(
+                _mm256_unpacklo_epi64(keys, _mm256_loadu_si256(from + 1)), 0xD8);
 
         const __m256i turned = _mm256_permute4x64_epi64(keys, 0x93);
         const __m256i changed = (keys ^ _mm256_blend_epi32(turned, before, 3)) & masks;

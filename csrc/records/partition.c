@@ -38,8 +38,9 @@ SPECIALISED void classify_some(spl_splitter splitter, const uint64_t *keys, size
 
     for (size_t at = 0; at < count; at++) {
         const uint64_t key = keys[at * stride];
-        const size_t cell = covers_all ? key >> splitter.shift
-                                       : cell_of(key, splitter.low, splitter.shift, splitter.cells - 1);
+        const size_t cell = covers_all
+                                ? key >> splitter.shift
+                                : cell_of(key, splitter.low, splitter.shift, splitter.cells - 1);
         buckets[at] = splitter.bucket_of_cell[cell];
     }
     for (size_t at = 0; at < count; at++) {

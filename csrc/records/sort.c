@@ -186,7 +186,8 @@ SPECIALISED buffers sort_digits_of(buffers run, size_t stride, digit_plan plan)
     for (size_t first = 0; first < run.count; first += BLOCK) {
         const size_t count = smaller(BLOCK, run.count - first);
         for (unsigned pass = 0; pass < plan.passes; pass++) {
-            list_digits(run.records + first * stride + plan.word, count, stride, plan, pass, digits);
+            list_digits(run.records + first * stride + plan.word, count, stride, plan, pass,
+                        digits);
             spl_count_bins(digits, count, counts + pass * bins);
         }
     }

@@ -99,8 +99,9 @@ WITH_VECTORS __attribute__((noinline)) static void
 match_lines(line_block *block, const char *line, const char *end, const spl_line_format *format,
             shape_table *table, size_t value_lanes)
 {
-    size_t lines = MAY_HAVE_AVX512 && table->has_avx512 ? spl_find_lines_avx512(line, end, block->starts)
-                                     : find_lines(line, end, block->starts);
+    size_t lines = MAY_HAVE_AVX512 && table->has_avx512
+                       ? spl_find_lines_avx512(line, end, block->starts)
+                       : find_lines(line, end, block->starts);
 
     while (block->starts[lines] > end)
         lines--;

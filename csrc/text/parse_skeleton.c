@@ -1,6 +1,7 @@
-/* The quickest path, for AVX-512. Graphs, counts and fixed decimals have one skeleton: but for their
- * digits, all lines are the same. Then no line needs looking at by itself. The other characters in
- * a window of 64 bytes are compared with the skeleton, and their places say where the numbers are.
+/* The quickest path, for AVX-512. Graphs, counts and fixed decimals have one skeleton: but for
+ * their digits, all lines are the same. Then no line needs looking at by itself. The other
+ * characters in a window of 64 bytes are compared with the skeleton, and their places say where the
+ * numbers are.
  */
 #include "shapes.h"
 
@@ -12,13 +13,13 @@ enum { WINDOW = 64, NUMBERS = 16, MOST_LINES = 8, MOST_DIGITS = 8 };
 /* A bone is a character that is no digit, and its run is the digits just before it. A window's
  * numbers are in order of lane, and then of line. */
 typedef struct {
-    size_t lines;                /* The most that are taken from a window. */
-    bool has_fraction;           /* In a lane after the value's. */
-    uint8_t bones[WINDOW];       /* Of line after line. */
-    uint8_t least[WINDOW];       /* Digits in the run of each. */
-    uint8_t leeway[WINDOW];      /* How many more it may have. */
-    uint8_t ends[NUMBERS][8];    /* Eight times the bone of each number, as `pick_fours` wants. */
-    uint32_t line_of[NUMBERS];   /* Of each number. */
+    size_t lines;              /* The most that are taken from a window. */
+    bool has_fraction;         /* In a lane after the value's. */
+    uint8_t bones[WINDOW];     /* Of line after line. */
+    uint8_t least[WINDOW];     /* Digits in the run of each. */
+    uint8_t leeway[WINDOW];    /* How many more it may have. */
+    uint8_t ends[NUMBERS][8];  /* Eight times the bone of each number, as `pick_fours` wants. */
+    uint32_t line_of[NUMBERS]; /* Of each number. */
     uint32_t bases[NUMBERS], limits[NUMBERS];
     uint64_t fractions[MOST_LINES]; /* The bone of each line's last lane. */
 } skeleton;
@@ -89,7 +90,8 @@ static bool learn_skeleton(const char *line, const spl_line_format *format, skel
     for (size_t at = 0; at < NUMBERS; at++) {
         const size_t lane = at / out->lines;
         out->bases[at] = lane < rank ? (uint32_t)format->base : 0;
-        out->limits[at] = (uint32_t)smaller(lane < rank ? format->sizes[lane] : SIZE_MAX, INT32_MAX);
+        out->limits[at] =
+            (uint32_t)smaller(lane < rank ? format->sizes[lane] : SIZE_MAX, INT32_MAX);
     }
     for (size_t at = bones; at < WINDOW; at++) {
         out->bones[at] = out->bones[at - bones];
@@ -138,16 +140,19 @@ WITH_AVX512 SPECIALISED void store_values(const skeleton *form, size_t rank, spl
     else if (!form->has_fraction)
         _mm512_storeu_pd(to, _mm512_cvtepi64_pd(wholes));
     else
-        _mm512_storeu_pd(to, make_decimals(wholes, take_lane(numbers, (rank + 1) * form->lines),
-                                           _mm512_permutexvar_epi8(load_line(form->fractions), lengths)));
+        _mm512_storeu_pd(
+            to, make_decimals(wholes, take_lane(numbers, (rank + 1) * form->lines),
+                              _mm512_permutexvar_epi8(load_line(form->fractions), lengths)));
 }
 
 WITH_AVX512 SPECIALISED void store_indices(__m512i numbers, size_t first, uint32_t *to)
 {
-    const __m512i places = _mm512_add_epi32(
-        _mm512_zextsi256_si512(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)), _mm512_set1_epi32((int)first));
+    const __m512i places =
+        _mm512_add_epi32(_mm512_zextsi256_si512(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
+                         _mm512_set1_epi32((int)first));
 
-    _mm256_storeu_si256((void *)to, _mm512_castsi512_si256(_mm512_permutexvar_epi32(places, numbers)));
+    _mm256_storeu_si256((void *)to,
+                        _mm512_castsi512_si256(_mm512_permutexvar_epi32(places, numbers)));
 }
 
 /* The whole lines at the start of a window, if they have the skeleton. */
@@ -176,7 +181,11 @@ WITH_AVX512 SPECIALISED window survey(const char *line, const skeleton *form)
         _mm512_subs_epu8(excess, load_line(form->leeway)) | (bones ^ load_line(form->bones));
     const unsigned count = (unsigned)__builtin_popcountll(_bzhi_u64(others, bytes));
 
-    return (window){(size_t)__builtin_popcountll(newlines), bytes, digits, starts, ends,
+    return (window){(size_t)__builtin_popcountll(newlines),
+                    bytes,
+                    digits,
+                    starts,
+                    ends,
                     newlines && !_bzhi_u64(_mm512_test_epi8_mask(wrong, wrong), count)};
 }
 

@@ -86,7 +86,7 @@ bool spl_learn_picks(line_shape *shape, size_t rank, size_t lanes)
 }
 
 bool spl_learn_shape(const char *line, size_t length, const spl_line_format *format,
-                        size_t value_lanes, line_shape *shape)
+                     size_t value_lanes, line_shape *shape)
 {
     learner walk = {line, skip_letter(skip_blanks(line), format->letter), shape, 0};
 

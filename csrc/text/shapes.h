@@ -25,7 +25,7 @@ typedef struct {
     uint8_t leeway[SHAPE_BYTES];         /* How far above that each byte of a line may be. */
     uint8_t starts[SHAPE_LANES];
     number_shape parts[2];
-    uint64_t lifts[SHAPE_LANES]; /* Each moves a run to the end of a word, by multiplying. */
+    uint64_t lifts[SHAPE_LANES];    /* Each moves a run to the end of a word, by multiplying. */
     uint8_t places[SHAPE_LANES][8]; /* Of each run's digits, after that of the newline. */
     digit_picks picks;
 } line_shape;
@@ -35,9 +35,9 @@ typedef struct {
     bool long_fields; /* Some shape has no picks. */
     bool has_avx512;
     bool may_have_skeleton; /* Until a try at one ends early. */
-    bool gave_up;     /* The lines come in too many shapes. */
-    size_t matched;   /* Lines, since it was last empty. */
-    size_t count;     /* At 0, the slots mean nothing. */
+    bool gave_up;           /* The lines come in too many shapes. */
+    size_t matched;         /* Lines, since it was last empty. */
+    size_t count;           /* At 0, the slots mean nothing. */
     uint16_t slots[1 << SHAPE_SLOT_BITS];
     uint16_t older[MOST_SHAPES]; /* The shape that had each one's slot before, or 0. */
     line_shape shapes[MOST_SHAPES];
@@ -57,7 +57,7 @@ typedef struct {
     uint32_t numbers[SHAPE_LANES][BLOCK_LINES];
     int32_t scales[BLOCK_LINES]; /* Of each line's first value. */
     bool is_picked;              /* A value's first lane has all of its digits. */
-    bool has_avx512; /* Which takes only whole blocks. */
+    bool has_avx512;             /* Which takes only whole blocks. */
 } block_numbers;
 
 /* Long numbers, each as its digits times a signed power of ten in two parts. */
@@ -111,12 +111,15 @@ bool spl_learn_shape(const char *line, size_t length, const spl_line_format *for
 bool spl_learn_picks(line_shape *shape, size_t rank, size_t lanes);
 #endif
 
-/* ---- shapes_avx512.c: steps of parse_shapes.c, for processors that hold a line in one vector ---- */
+/* ---- shapes_avx512.c: steps of parse_shapes.c, for processors that hold a line in one vector ----
+ */
 
 size_t spl_find_lines_avx512(const char *text, const char *end, const char **starts);
 
-/* Gives lines their shapes, from `at` up to the first that a guess does not fit. Returns that one. */
-size_t spl_guess_shapes_avx512(line_block *block, size_t at, size_t lines, const shape_table *table);
+/* Gives lines their shapes, from `at` up to the first that a guess does not fit. Returns that one.
+ */
+size_t spl_guess_shapes_avx512(line_block *block, size_t at, size_t lines,
+                               const shape_table *table);
 
 /* These two take a whole block. */
 void spl_read_lanes_avx512(const line_block *block, size_t lanes, block_numbers *out);

@@ -37,7 +37,8 @@ WITH_AVX512 SPECIALISED const line_shape *guess_long(const char *line, const cha
     const uint64_t digits =
         _mm512_cmple_epu8_mask(_mm512_sub_epi8(text, _mm512_set1_epi8('0')), _mm512_set1_epi8(9));
     const uint64_t signs = _mm512_cmpeq_epi8_mask(text, _mm512_set1_epi8('-'));
-    const line_shape *const shape = &table->shapes[table->slots[slot_of(line, next, digits, signs)]];
+    const line_shape *const shape =
+        &table->shapes[table->slots[slot_of(line, next, digits, signs)]];
     const __m512i above = _mm512_sub_epi8(text, load_line(shape->text));
 
     return _mm512_cmpgt_epu8_mask(above, load_line(shape->leeway)) ? NULL : shape;
@@ -48,7 +49,8 @@ WITH_AVX512 SPECIALISED const line_shape *guess_short(const char *line, const ch
 {
     const __m256i text = load_vector(line);
     const uint64_t digits = mask_digits(text), signs = mask_equal(text, _mm256_set1_epi8('-'));
-    const line_shape *const shape = &table->shapes[table->slots[slot_of(line, next, digits, signs)]];
+    const line_shape *const shape =
+        &table->shapes[table->slots[slot_of(line, next, digits, signs)]];
     const __m256i above = _mm256_sub_epi8(text, load_vector(shape->text));
 
     return _mm256_cmpgt_epu8_mask(above, load_vector(shape->leeway)) ? NULL : shape;
@@ -158,12 +160,13 @@ WITH_AVX512 SPECIALISED __m512i join_lanes(const uint32_t *lanes, word_pairs sha
     const __mmask8 divides = _mm512_test_epi64_mask(shapes.second, each_word((uint64_t)1 << 55));
     const __m512i exponent = _mm512_mask_sub_epi64(written, divides, each_word(0), written);
     const __m512i place = exponent - decimals + each_word(-LOWEST_SPLIT_POWER);
-    const __mmask8 is_short = _mm512_mask_cmplt_epu64_mask(_mm512_cmplt_epu64_mask(whole, limit),
-                                                           top, each_word(1000));
+    const __mmask8 is_short =
+        _mm512_mask_cmplt_epu64_mask(_mm512_cmplt_epu64_mask(whole, limit), top, each_word(1000));
     const __m512i upper = _mm512_add_epi64(_mm512_mul_epu32(top, unit), load_lane(lanes, 2));
     const __m512i fraction = _mm512_add_epi64(_mm512_mullo_epi64(upper, unit), load_lane(lanes, 3));
 
-    _mm512_storeu_si512(digits, _mm512_add_epi64(_mm512_mullo_epi64(whole, shapes.first), fraction));
+    _mm512_storeu_si512(digits,
+                        _mm512_add_epi64(_mm512_mullo_epi64(whole, shapes.first), fraction));
     _mm512_storeu_si512(signs, shapes.second);
     return _mm512_mask_min_epu64(each_word(SPLIT_POWERS), is_short, place, each_word(SPLIT_POWERS));
 }

@@ -12,7 +12,7 @@ from sparsel.runtime.settings import Tuning, overridden
 from support import arrays_of, random_entries, shortcuts_taken, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
-PATHS = [{}, {"vectors": False}, {"fast_paths": False}]
+PATHS = [{}, {"avx512": False}, {"vectors": False}, {"fast_paths": False}]
 REALS = [
     "{:.1f}",
     "{:.8f}",
@@ -94,7 +94,7 @@ def test_every_parser_reads_what_python_does(listing, threads, text_bytes, tmp_p
             )
         assert found[0].T.tolist() == coords[order].tolist()
         assert found[1].tolist() == [values[at] for at in order]
-    assert narrowed[0] == narrowed[1] == narrowed[2]
+    assert all(each == narrowed[0] for each in narrowed)
 
 
 @pytest.mark.parametrize(
