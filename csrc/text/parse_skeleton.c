@@ -9,6 +9,7 @@
 #include "vectors_avx512.h"
 
 enum { WINDOW = 64, NUMBERS = 16, MOST_LINES = 8, MOST_DIGITS = 8 };
+enum { MOST_DECIMALS = 4 }; /* From a window. Dividing a whole vector takes twice as long. */
 
 /* A bone is a character that is no digit, and its run is the digits just before it. A window's
  * numbers are in order of lane, and then of line. */
@@ -80,7 +81,7 @@ static bool learn_skeleton(const char *line, const spl_line_format *format, skel
     out->has_fraction = shape.parts[0].decimals > 0;
     const size_t lanes = rank + format->value_fields + out->has_fraction;
     const size_t bones = learn_bones(line, length, out);
-    out->lines = smaller(MOST_LINES, NUMBERS / lanes);
+    out->lines = smaller(out->has_fraction ? MOST_DECIMALS : MOST_LINES, NUMBERS / lanes);
     for (size_t lane = 0; lane < lanes; lane++) {
         const size_t bone = bone_of_lane(line, &shape, lane);
         /* A decimal's digits must stay below 2^53. */
@@ -121,12 +122,14 @@ WITH_AVX512 SPECIALISED __m512i take_lane(__m512i numbers, size_t first)
 }
 
 /* The digits without their point are exact, so one division rounds correctly. */
-WITH_AVX512 SPECIALISED __m512d make_decimals(__m512i wholes, __m512i fractions, __m512i decimals)
+WITH_AVX512 SPECIALISED __m256d make_decimals(__m512i wholes, __m512i fractions, __m512i decimals)
 {
     const __m512d powers = _mm512_setr_pd(1e8, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7); /* Modulo 8. */
-    const __m512d scales = _mm512_permutexvar_pd(decimals, powers);
+    const __m256d scales = _mm512_castpd512_pd256(_mm512_permutexvar_pd(decimals, powers));
 
-    return (_mm512_cvtepi64_pd(wholes) * scales + _mm512_cvtepi64_pd(fractions)) / scales;
+    return (_mm256_cvtepi64_pd(_mm512_castsi512_si256(wholes)) * scales +
+            _mm256_cvtepi64_pd(_mm512_castsi512_si256(fractions))) /
+           scales;
 }
 
 /* It stores a whole vector, whatever the count of lines. */
@@ -135,14 +138,15 @@ WITH_AVX512 SPECIALISED void store_values(const skeleton *form, size_t rank, spl
 {
     const __m512i wholes = take_lane(numbers, rank * form->lines);
 
-    if (type == SPL_I64)
+    if (type == SPL_I64) {
         _mm512_storeu_si512(to, wholes);
-    else if (!form->has_fraction)
+    } else if (!form->has_fraction) {
         _mm512_storeu_pd(to, _mm512_cvtepi64_pd(wholes));
-    else
-        _mm512_storeu_pd(
-            to, make_decimals(wholes, take_lane(numbers, (rank + 1) * form->lines),
-                              _mm512_permutexvar_epi8(load_line(form->fractions), lengths)));
+    } else {
+        const __m512i fractions = take_lane(numbers, (rank + 1) * form->lines);
+        const __m512i decimals = _mm512_permutexvar_epi8(load_line(form->fractions), lengths);
+        _mm256_storeu_pd((void *)to, make_decimals(wholes, fractions, decimals));
+    }
 }
 
 WITH_AVX512 SPECIALISED void store_indices(__m512i numbers, size_t first, uint32_t *to)
@@ -243,11 +247,13 @@ WITH_AVX512 SPECIALISED const char *scan_by_rank(const char *line, const char *e
                                                  const skeleton *form, size_t rank, spl_type type,
                                                  spl_parsed *parsed)
 {
-    if (rank == 2)
-        return scan_windows(line, end, form, 2, type, parsed);
-    if (rank == 3)
-        return scan_windows(line, end, form, 3, type, parsed);
-    return scan_windows(line, end, form, rank, type, parsed);
+    switch (rank) {
+    case 2: return scan_windows(line, end, form, 2, type, parsed);
+    case 3: return scan_windows(line, end, form, 3, type, parsed);
+    case 4: return scan_windows(line, end, form, 4, type, parsed);
+    case 5: return scan_windows(line, end, form, 5, type, parsed);
+    default: return scan_windows(line, end, form, rank, type, parsed);
+    }
 }
 
 WITH_AVX512 const char *spl_scan_skeleton(const char *line, const char *end,

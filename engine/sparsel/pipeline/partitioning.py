@@ -188,7 +188,8 @@ class Partitioner:
             return
         blocks, starts = zip(*placed, strict=True)
         runs = Runs(blocks, starts, self._keys.stride)
-        for bucket in _joined_neighbours(runs, self._sizes.bucket if runs.in_memory else 0):
+        joins = runs.in_memory and self._sizes.compartment < self._sizes.bucket
+        for bucket in _joined_neighbours(runs, self._sizes.bucket if joins else 0):
             if bucket.length > self._sizes.largest_bucket:
                 yield from self._split_again(bucket)
             else:
