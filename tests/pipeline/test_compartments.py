@@ -8,7 +8,7 @@ from sparsel.native.record_ops import HeldSlices
 from support import arrays_of, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
-SHAPES = [(40, 30, 50), (3, 2, 9000), (2**30, 2**30, 2**20), (2**20, 2**40, 2**40, 2**40)]
+SHAPES = [(40, 30, 50), (3, 20, 9000), (2**30, 2**30, 2**20), (2**20, 2**40, 2**40, 2**40)]
 
 
 @pytest.fixture
