@@ -133,8 +133,11 @@ def test_sharing_leaves_the_callers_array_as_it_was():
 
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_the_builder_sorts_only_what_is_out_of_order(monkeypatch, shuffled):
-    array, sorts, sort = np.arange(1.0, 61).reshape(6, 10), [], kernels.sort
-    monkeypatch.setattr(kernels, "sort", lambda *given: sorts.append(1) or sort(*given))
+    array, sorts = np.arange(1.0, 61).reshape(6, 10), []
+    for home in (kernels, kernels.HeldSlices):
+        monkeypatch.setattr(
+            home, "sort", lambda *given, sort=home.sort: sorts.append(1) or sort(*given)
+        )
     builder = sparsel.Builder(array.shape, "csc")
     for column in [0, 1, 2, 4, 3, 5, 6, 7, 8, 9] if shuffled else range(10):
         builder.add([np.arange(6), np.full(6, column)], array[:, column]).add([[], []], [])

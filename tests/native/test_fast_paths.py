@@ -177,6 +177,7 @@ def test_counted_transposes_equal_scipy(dtype, threads, shape, monkeypatch):
             by_sorting = matrix.convert(end)
         with tiny_chunks(threads, size=50), monkeypatch.context() as patch:
             patch.delattr(kernels, "sort")
+            patch.delattr(kernels.HeldSlices, "sort")
             found = matrix.convert(end)
         expected = matrix.to_scipy().asformat(end)
         assert found.positions(1).tolist() == expected.indptr.tolist()
