@@ -165,6 +165,8 @@ def seeds(scratch: Path) -> Iterator[tuple[str, bytes]]:
     for dtype, flags in product(TYPES.values(), (0, 1)):
         yield "entries", bytes([0x30 + dtype.code, flags, 0]) + lines
         yield "entries", bytes([dtype.code, flags, 0]) + numbers.replace(b" ", b"\n")
+        for line in (b"12 3", b"1 234 56", b"7 8 0.25\r", b"9 10 -1.2345678901234567e-8"):
+            yield "entries", bytes([0x20 + dtype.code, 2 * flags, 1]) + (line + b"\n") * 70
         yield "printed_lists", bytes([dtype.code, flags, 9, 5]) + numbers.replace(b" ", b", ")
         yield "printed_lists", bytes([dtype.code, 4 + flags, 6, 9]) + b"( 1, -2 ), ( 3, 4 )( 5, 6 )"
         yield "entries", bytes([0x20 + dtype.code, 0, 0xD0]) + b"a 1 2 3\nc x\nn 1\na 4 5 6 7\n"

@@ -27,7 +27,7 @@ def engine_names() -> set[str]:
 
 
 def test_the_command_uses_public_names_and_all_of_the_front_ends():
-    inner = engine_names() - {*sparsel.__all__, "__version__"}
+    inner = engine_names() - {*sparsel.__all__, "__version__", "__file__", "__path__"}
     assert inner == {f"frontend.{name}" for name in frontend.__all__}
 
 
