@@ -244,7 +244,8 @@ def _unfit(value: int | float | complex, where: str, status: str, cast: Cast) ->
 def least_shape(entries: Entries, job: Job) -> Shape | None:
     """The shape that a reader would infer. Stops as soon as that is the true one."""
     least = None
-    for sizes in job.run("counting", _extent, entries.parts[::-1], length_of):
+    # As bulky answers, few are worked out ahead.
+    for sizes in job.run("counting", _extent, entries.parts[::-1], length_of, bulky=True):
         if sizes is not None:
             least = tuple(map(max, least or sizes, sizes))
         if least == entries.shape:
