@@ -6,6 +6,12 @@
 void spl_unpack(const spl_keys *keys, const uint64_t *records, size_t count,
                 const spl_indices *columns, void *values);
 
+/* Prints them as spl_print_entries does, unpacking as many at a time as `room` counts. Its columns
+ * are those of `fields`, in any order. */
+size_t spl_print_records(const spl_keys *keys, const uint64_t *records, size_t count,
+                         const spl_indices *fields, const spl_batch *room, uint64_t base,
+                         char *text);
+
 /* ---- slices.c ---- */
 
 /* One bucket's records in several runs, by compartment and then by run. Run r is at `addresses[r]`.

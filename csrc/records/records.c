@@ -1,5 +1,6 @@
-/* Records back to columns and values. */
+/* Records back to columns and values, or through those to text. */
 #include "batches/codes.h"
+#include "text/number_print.h"
 
 SPECIALISED void unpack_field(spl_field field, const uint64_t *restrict records, size_t count,
                               size_t stride, char *restrict column, size_t bytes)
@@ -41,3 +42,20 @@ WIDEST_PROCEDURE(spl_unpack, unpack,
                  (const spl_keys *keys, const uint64_t *records, size_t count,
                   const spl_indices *columns, void *values),
                  (keys, records, count, columns, values))
+
+size_t spl_print_records(const spl_keys *keys, const uint64_t *records, size_t count,
+                         const spl_indices *fields, const spl_batch *room, uint64_t base,
+                         char *text)
+{
+    float_memo memo = {0};
+    size_t length = 0;
+
+    for (size_t first = 0; first < count; first += room->count) {
+        spl_batch some = *room;
+
+        some.count = smaller(room->count, count - first);
+        spl_unpack(keys, records + first * keys->stride, some.count, fields, (void *)room->values);
+        length += spl_print_more_entries(&some, base, &memo, text + length);
+    }
+    return length;
+}

@@ -25,6 +25,9 @@ typedef struct {
 void spl_print_floats(const void *values, spl_type type, size_t count, float_memo *memo,
                       float_texts *out);
 
+/* spl_print_entries, with what earlier calls have remembered. */
+size_t spl_print_more_entries(const spl_batch *batch, uint64_t base, float_memo *memo, char *text);
+
 /* The 8 decimal digits of a number below 10^8, first digit in the lowest byte. Each step halves
  * every lane of the word at once, where a loop would divide once per digit. */
 static inline uint64_t eight_digits(uint64_t value)

@@ -144,13 +144,12 @@ SPECIALISED char *join_lines(const spl_batch *batch, const line_parts *made, siz
 }
 
 SPECIALISED char *print_lines(const spl_batch *batch, size_t rank, spl_type value_type,
-                              uint64_t base, char *end)
+                              uint64_t base, float_memo *memo, char *end)
 {
     const spl_type type = part_type(value_type);
     const size_t size = value_size(type), parts = part_count(value_type);
     /* A negative value passes for one that is too large to spell. */
     const spl_indices values = {(void *)batch->values, (uint32_t)size, is_signed_integer(type)};
-    float_memo memo = {0};
     line_parts made;
 
     for (made.first = 0; made.first < batch->count; made.first += LINES) {
@@ -162,7 +161,7 @@ SPECIALISED char *print_lines(const spl_batch *batch, size_t rank, spl_type valu
         if (!is_integer(type)) {
             const char *const floats = (const char *)batch->values + made.first * parts * size;
             fetch_ahead(floats, 2 * LINES * parts * size, LINES * parts * size);
-            spl_print_floats(floats, type, made.count * parts, &memo, &made.floats);
+            spl_print_floats(floats, type, made.count * parts, memo, &made.floats);
         } else if (made.count == LINES && parts > 0) {
             integers = spell_columns(&values, 1, made.first, 0, &made.integers);
         }
@@ -171,23 +170,31 @@ SPECIALISED char *print_lines(const spl_batch *batch, size_t rank, spl_type valu
     return end;
 }
 
-SPECIALISED char *print_by_rank(const spl_batch *batch, spl_type type, uint64_t base, char *text)
+SPECIALISED char *print_by_rank(const spl_batch *batch, spl_type type, uint64_t base,
+                                float_memo *memo, char *text)
 {
     switch (batch->rank) {
-    case 2: return print_lines(batch, 2, type, base, text);
-    case 3: return print_lines(batch, 3, type, base, text);
-    default: return print_lines(batch, batch->rank, type, base, text);
+    case 2: return print_lines(batch, 2, type, base, memo, text);
+    case 3: return print_lines(batch, 3, type, base, memo, text);
+    default: return print_lines(batch, batch->rank, type, base, memo, text);
+    }
+}
+
+size_t spl_print_more_entries(const spl_batch *batch, uint64_t base, float_memo *memo, char *text)
+{
+    switch (batch->type) {
+    case SPL_F64: return (size_t)(print_by_rank(batch, SPL_F64, base, memo, text) - text);
+    case SPL_I64: return (size_t)(print_by_rank(batch, SPL_I64, base, memo, text) - text);
+    case SPL_PATTERN: return (size_t)(print_by_rank(batch, SPL_PATTERN, base, memo, text) - text);
+    default: return (size_t)(print_lines(batch, batch->rank, batch->type, base, memo, text) - text);
     }
 }
 
 size_t spl_print_entries(const spl_batch *batch, uint64_t base, char *text)
 {
-    switch (batch->type) {
-    case SPL_F64: return (size_t)(print_by_rank(batch, SPL_F64, base, text) - text);
-    case SPL_I64: return (size_t)(print_by_rank(batch, SPL_I64, base, text) - text);
-    case SPL_PATTERN: return (size_t)(print_by_rank(batch, SPL_PATTERN, base, text) - text);
-    default: return (size_t)(print_lines(batch, batch->rank, batch->type, base, text) - text);
-    }
+    float_memo memo = {0};
+
+    return spl_print_more_entries(batch, base, &memo, text);
 }
 
 size_t spl_print_arcs(const spl_batch *batch, char *text)

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sparsel
+from sparsel.formats.text import writing as text_writing
 from sparsel.native import record_ops as kernels
 from sparsel.pipeline.shortcuts.blocking import MAX_BLOCK_HEIGHT
 from sparsel.runtime.settings import Tuning, overridden
-from support import arrays_of, random_entries, shortcuts_taken, tiny_chunks
+from support import arrays_of, random_entries, run_command, shortcuts_taken, tiny_chunks
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsel.SparselWarning")
 PATHS = [{}, {"avx512": False}, {"vectors": False}, {"fast_paths": False}]
@@ -139,6 +140,22 @@ def test_indices_print_as_python_prints_them(digits, width, tmp_path):
             f"{i + base} {j + base}" for i, j in sorted(set(zip(*coords.tolist(), strict=True)))
         ]
         assert (tmp_path / "a").read_text().splitlines()[2 * base :] == expected
+
+
+@pytest.mark.parametrize("shape", [(90, 80, 70), (2**40, 2**33, 7)])
+@pytest.mark.parametrize("decimals", [1, 17])
+def test_sorted_records_print_as_python_prints_their_entries(
+    shape, decimals, tmp_path, monkeypatch
+):
+    rng, source, target = np.random.default_rng(decimals), tmp_path / "a.tns", tmp_path / "b.tns"
+    coords = rng.permutation(np.unique(rng.integers(1, np.add(shape, 1), (20_000, 3)), axis=0))
+    values = (rng.integers(1, 9, len(coords)) + rng.uniform(0.1, 0.9, len(coords))).round(decimals)
+    rows = list(zip(*coords.T.tolist(), values.tolist(), strict=True))
+    source.write_text("".join(f"{i} {j} {k} {value}\n" for i, j, k, value in rows))
+    monkeypatch.delattr(text_writing, "print_entries")
+    run_command(f"convert {source} -e csf:2,0,1 -o {target} --quiet")
+    rows.sort(key=lambda row: (row[2], row[0], row[1]))
+    assert target.read_text() == "".join(f"{i} {j} {k} {value}\n" for i, j, k, value in rows)
 
 
 @pytest.mark.parametrize("block", ["1x3", "2x2", "3x4", "4x1", "4x12"])

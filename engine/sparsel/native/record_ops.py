@@ -26,13 +26,17 @@ from sparsel.native.boundary import (
 from sparsel.native.buffers import Scratch
 
 
+def room_to_unpack(keys: Keys, count: int, scratch: Scratch) -> Batch:
+    columns = [scratch.take_items(count, 4 if field.mask < 2**32 else 8) for field in keys.fields]
+    return Batch(count, columns, scratch.take_items(count, keys.dtype.itemsize), keys.dtype)
+
+
 def unpack(keys: Keys, records: memoryview, scratch: Scratch) -> Batch:
     count, (layout, _fields) = len(records), keys_struct(keys)
-    columns = [scratch.take_items(count, 4 if field.mask < 2**32 else 8) for field in keys.fields]
-    values = scratch.take_items(count, keys.dtype.itemsize)
-    targets = [indices_at(column, count) for column in columns]
-    lib.spl_unpack(layout, records_at(keys, records), count, targets, start_of(values))
-    return Batch(count, columns, values, keys.dtype)
+    batch = room_to_unpack(keys, count, scratch)
+    targets = [indices_at(column, count) for column in batch.columns]
+    lib.spl_unpack(layout, records_at(keys, records), count, targets, start_of(batch.values))
+    return batch
 
 
 def plain_records(keys: Keys, records: memoryview, scratch: Scratch) -> memoryview:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from sparsel.model.dtypes import TYPES, Array, ValueType
+from sparsel.model.keys import Keys
 from sparsel.model.tuples import NamedTuple
 from sparsel.native.batch import Batch
 from sparsel.native.boundary import (
@@ -13,18 +14,23 @@ from sparsel.native.boundary import (
     checked,
     fault_of,
     ffi,
+    indices_at,
+    keys_struct,
     lib,
     new_struct,
     pointer_to,
+    records_at,
     require,
     start_of,
     values_at,
     words_at,
 )
 from sparsel.native.buffers import Items, Scratch, as_bytes, as_items
+from sparsel.native.record_ops import room_to_unpack
 
 TEXT_PADDING: int = lib.SPL_TEXT_PADDING
 _ARC_CHARS = 66
+_PRINTED_AT_ONCE = 2**10
 
 
 class LineFormat(NamedTuple):
@@ -187,10 +193,30 @@ def find_newline(text: memoryview, last: bool = False) -> int:
 
 def print_entries(batch: Batch, shape: Sequence[int], base: int, scratch: Scratch) -> memoryview:
     """One line per entry. Every coordinate must be inside `shape`."""
-    line = sum(len(str(size)) + 1 for size in shape) + lib.SPL_VALUE_CHARS
-    text = scratch.take(batch.length * line + TEXT_PADDING)
-    entries, _columns = batch_struct(batch)
+    text, (entries, _columns) = _room_for_lines(batch.length, shape, scratch), batch_struct(batch)
     return text[: lib.spl_print_entries(entries, base, start_of(text))]
+
+
+def print_records(
+    keys: Keys,
+    records: memoryview,
+    order: Sequence[int],
+    shape: Sequence[int],
+    base: int,
+    scratch: Scratch,
+) -> memoryview:
+    """The same for the fields that `order` lists. Their columns never leave the cache."""
+    room = room_to_unpack(keys, min(len(records), _PRINTED_AT_ONCE), scratch)
+    fields = [indices_at(column, room.length) for column in room.columns]
+    entries, _columns = batch_struct(room._replace(columns=[room.columns[at] for at in order]))
+    text, (layout, _fields) = _room_for_lines(len(records), shape, scratch), keys_struct(keys)
+    source = (layout, records_at(keys, records), len(records))
+    return text[: lib.spl_print_records(*source, fields, entries, base, start_of(text))]
+
+
+def _room_for_lines(count: int, shape: Sequence[int], scratch: Scratch) -> memoryview:
+    line = sum(len(str(size)) + 1 for size in shape) + lib.SPL_VALUE_CHARS
+    return scratch.take(count * line + TEXT_PADDING)
 
 
 def print_arcs(batch: Batch, scratch: Scratch) -> memoryview:

@@ -42,8 +42,11 @@ class Piece(NamedTuple):
     extremes: dict[int, tuple[int, int]]  # Of the levels whose coordinates might not fit.
 
     def load(self, scratch: Scratch, which: slice = EVERY) -> Batch:
-        records = as_rows(as_bytes(to_read(self.records, scratch)[which]), self.keys.stride)
-        return record_ops.unpack(self.keys, records, scratch)
+        return record_ops.unpack(self.keys, self.read(scratch, which), scratch)
+
+    def read(self, scratch: Scratch, which: slice) -> memoryview:
+        """Some of the records, which must not be overwritten."""
+        return as_rows(as_bytes(to_read(self.records, scratch)[which]), self.keys.stride)
 
     def records_for(self, keys: Keys, scratch: Scratch) -> memoryview | None:
         """Its records, if they are just what these keys would make of its columns."""

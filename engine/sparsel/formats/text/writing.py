@@ -10,7 +10,8 @@ from sparsel.model.shapes import Shape
 from sparsel.model.spans import spans
 from sparsel.model.units import counted
 from sparsel.native.buffers import Scratch
-from sparsel.native.text import print_entries
+from sparsel.native.text import print_entries, print_records
+from sparsel.pipeline.sorting import Piece
 from sparsel.runtime.job import Job
 from sparsel.streams.outputs import Output
 
@@ -27,7 +28,8 @@ def write_lines(
     step = job.chunk_entries(len(entries.shape))
     # Text is several times the size of the records, so a large piece is printed in turns.
     items = [(part, span) for part in entries.parts for span in spans(part.length, 2 * step)]
-    output.write_each(partial(_print_part, entries.shape, base), items, lambda item: len(item[1]))
+    task = partial(_print_part, entries.shape, base, job.tuning.fast_paths)
+    output.write_each(task, items, lambda item: len(item[1]))
 
 
 def for_readers_of_doubles(entries: Entries, output: Output, job: Job) -> Entries:
@@ -43,8 +45,15 @@ def for_readers_of_doubles(entries: Entries, output: Output, job: Job) -> Entrie
     return entries
 
 
-def _print_part(shape: Shape, base: int, item: tuple[Part, range], scratch: Scratch) -> memoryview:
+def _print_part(
+    shape: Shape, base: int, is_fast: bool, item: tuple[Part, range], scratch: Scratch
+) -> memoryview:
     part, span = item
+    chunk, recipe = part
+    only_picks = not (recipe.remap.ops or recipe.filters or recipe.casts)
+    if is_fast and only_picks and isinstance(chunk, Piece):
+        records = chunk.read(scratch, slice(span.start, span.stop))
+        return print_records(chunk.keys, records, recipe.remap.outputs, shape, base, scratch)
     return print_entries(part.load_span(span, scratch), shape, base, scratch)
 
 
