@@ -1,7 +1,7 @@
 """The compiled code of all our modules in one file, which the build writes by running this one.
 
-A command loads over a hundred of them, and finding and opening two files for each takes a fifth of
-a small job's time. Code is used only if the source is still what it was compiled from.
+A command loads over a hundred of them, and finding and opening two files for each takes a seventh
+of a small job's time. Code is used only if the source is still what it was compiled from.
 """
 
 import _imp
