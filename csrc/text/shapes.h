@@ -26,7 +26,7 @@ typedef struct {
     uint8_t starts[SHAPE_LANES];
     number_shape parts[2];
     uint64_t lifts[SHAPE_LANES];    /* Each moves a run to the end of a word, by multiplying. */
-    uint8_t places[SHAPE_LANES][8]; /* Of each run's digits, after that of the newline. */
+    uint8_t places[SHAPE_LANES][8]; /* Of each run's digits. The newline's gives a leading 0. */
     digit_picks picks;
 } line_shape;
 
@@ -106,18 +106,15 @@ WITH_VECTORS SPECIALISED size_t slot_of(const char *line, const char *next, uint
 bool spl_learn_shape(const char *line, size_t length, const spl_line_format *format,
                      size_t value_lanes, line_shape *shape);
 
-/* Notes where the digits of each field are, those after a point too. Fails if any has over eight.
- */
+/* Notes where each field's digits are, those after a point too. Fails if any has over eight. */
 bool spl_learn_picks(line_shape *shape, size_t rank, size_t lanes);
 #endif
 
-/* ---- shapes_avx512.c: steps of parse_shapes.c, for processors that hold a line in one vector ----
- */
+/* ---- shapes_avx512.c ---- */
 
 size_t spl_find_lines_avx512(const char *text, const char *end, const char **starts);
 
-/* Gives lines their shapes, from `at` up to the first that a guess does not fit. Returns that one.
- */
+/* Guesses the shapes of lines from `at` on, and returns the first that its guess does not fit. */
 size_t spl_guess_shapes_avx512(line_block *block, size_t at, size_t lines,
                                const shape_table *table);
 
