@@ -138,6 +138,7 @@ WITH_AVX512 SPECIALISED void store_values(const skeleton *form, size_t rank, spl
 {
     const __m512i wholes = take_lane(numbers, rank * form->lines);
 
+    fetch_ahead(to, 1024, 1);
     if (type == SPL_I64) {
         _mm512_storeu_si512(to, wholes);
     } else if (!form->has_fraction) {
@@ -155,6 +156,7 @@ WITH_AVX512 SPECIALISED void store_indices(__m512i numbers, size_t first, uint32
         _mm512_add_epi32(_mm512_zextsi256_si512(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)),
                          _mm512_set1_epi32((int)first));
 
+    fetch_ahead(to, 512, 1);
     _mm256_storeu_si256((void *)to,
                         _mm512_castsi512_si256(_mm512_permutexvar_epi32(places, numbers)));
 }
