@@ -45,6 +45,10 @@ class Rules(NamedTuple):
     def slots(self) -> int:
         return self.encoding.levels[-1].slots if self.encoding.levels else 0
 
+    def thins(self, repeats: int) -> bool:
+        """Whether a sorted bucket with so many repeats may have records that must go."""
+        return bool((repeats and self.duplicates != "keep") or self.drop_zeros or self.slots)
+
     def locate(self, plain_records: memoryview, at: int) -> tuple[int, ...]:
         return locate(plain_records[at : at + 1], self.keys.plain(), self.encoding, self.shape)
 

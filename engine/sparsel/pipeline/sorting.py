@@ -362,8 +362,7 @@ def _sort_compartments(rules: Rules, home: Slices, scratch: Scratch) -> _Outcome
         ends, changes = home.held().sort(keys, home.length, [*rules.spans, levels], scratch)
         first, last = keys.key_of(ends, 0), keys.key_of(ends, 1)
     repeats = home.length - 1 - changes[levels]
-    merges = repeats and rules.duplicates != "keep"
-    if merges or rules.drop_zeros or rules.slots or rules.watched:
+    if rules.thins(repeats) or rules.watched:
         return None
     return _Outcome(Piece(home, keys, home.length, first, last, changes, {}), repeats)
 
@@ -381,8 +380,7 @@ def _reduced(
     """Sorted records and any `more` of their one key, merged: keys, records and repeats."""
     keys = rules.keys
     repeats = len(records) - 1 - record_ops.count_changes(keys, records, len(keys.fields))
-    merges = (repeats and rules.duplicates != "keep") or more
-    if merges or rules.drop_zeros or rules.slots:
+    if rules.thins(repeats) or more:
         plain, repeats = thin_out(rules, records, more, scratch)
         # A sum may have no code, and then this one bucket stays plain.
         coded = record_ops.coded_records(keys, plain, scratch) if keys.is_coded else None
