@@ -67,7 +67,8 @@ static void learn_lane(skeleton *out, size_t lane, size_t bone, size_t bones_per
 static bool learn_skeleton(const char *line, const spl_line_format *format, skeleton *out)
 {
     const char *const newline = memchr(line, '\n', WINDOW);
-    const size_t rank = format->rank, value_lanes = format->type == SPL_F64 ? 2 : 1;
+    const size_t rank = format->rank;
+    const size_t value_lanes = format->type == SPL_F64 ? SHORT_LANES : INTEGER_LANES;
     line_shape shape;
 
     if (!newline || rank >= NUMBERS - 1)
